@@ -1,0 +1,14 @@
+//! The commands about fault rules.
+
+use std::process::ExitCode;
+
+use crate::error::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {}
+    }
+}

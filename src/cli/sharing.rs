@@ -1,0 +1,14 @@
+//! The commands that make files safe to post.
+
+use std::process::ExitCode;
+
+use crate::error::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {}
+    }
+}

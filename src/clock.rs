@@ -1,0 +1,1 @@
+//! The run's clock, which can skip a provider's sleeps.

@@ -1,0 +1,1 @@
+//! A model of ARM that answers with no recording.

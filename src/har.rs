@@ -1,0 +1,1 @@
+//! Cassettes as HTTP Archive files.

@@ -1,0 +1,1 @@
+//! Logs and other recorders' files as exchanges.

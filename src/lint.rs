@@ -1,0 +1,1 @@
+//! Where Azure broke its own contract.

@@ -1,0 +1,1 @@
+//! Offline answers to login and to the providers' start-up calls.

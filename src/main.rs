@@ -1,0 +1,5 @@
+//! The `armtape` command.
+
+fn main() -> std::process::ExitCode {
+    armtape::cli::main()
+}

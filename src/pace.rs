@@ -1,0 +1,1 @@
+//! Takes the waiting out of an offline run.

@@ -1,0 +1,1 @@
+//! CONNECT, TLS and the wire.

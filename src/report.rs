@@ -1,0 +1,1 @@
+//! A cassette for people to read.

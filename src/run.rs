@@ -1,0 +1,1 @@
+//! A run: the proxy, and the command that it wraps.

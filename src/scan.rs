@@ -1,0 +1,1 @@
+//! Looks for secrets, independently of the redactor.

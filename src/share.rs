@@ -1,0 +1,1 @@
+//! From a cassette to a bug report.
