@@ -1,0 +1,16 @@
+//! The real binary in temporary folders, on loopback only.
+//!
+//! Tests that need Terraform or another client are ignored unless `scripts/test` runs them.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
+#![allow(dead_code, reason = "not every test module is written yet")]
+
+mod cases;
+mod clock;
+mod emulator;
+mod faults;
+mod reading;
+mod redaction;
+mod support;
+mod sweeps;
