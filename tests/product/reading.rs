@@ -1,1 +1,3 @@
-//! Tests of reading.
+//! `import`, `export`, `list`, `show`, `lint`, `diff` and `report`.
+
+mod corpus;
