@@ -7,6 +7,7 @@ pub mod arm;
 pub mod cassette;
 pub mod error;
 pub mod exchange;
+pub mod mistake;
 pub mod text;
 
 // Decisions
@@ -25,6 +26,7 @@ pub mod scan;
 
 // I/O
 pub mod clock;
+pub mod processes;
 pub mod proxy;
 pub mod store;
 
