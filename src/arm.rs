@@ -9,7 +9,7 @@ mod cloud;
 mod identity;
 mod operation;
 mod resource_id;
-mod story;
+pub mod story;
 mod tracker;
 
 use http::StatusCode;

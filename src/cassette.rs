@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use format::{FORMAT, exchange_from_json, schema};
+pub use layout::indented;
 
 use crate::arm::Identity;
 use crate::exchange::{Exchange, Origin};
