@@ -4,13 +4,28 @@
 //! nothing at all is happening, the offset is raised to the next deadline, both here and inside
 //! the command's providers. `docs/clock.md` describes how.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod linux;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    allow(dead_code, reason = "the watcher's half has no caller on this system")
+)]
 mod timeline;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod unsupported;
 
-use std::sync::Arc;
+use std::convert::Infallible;
+use std::sync::{Arc, OnceLock, Weak, mpsc};
+use std::thread;
 use std::time::Duration;
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+use linux::{Watcher, self_test, this_thread};
+use parking_lot::Mutex;
 use timeline::Timeline;
 pub use timeline::{Busy, Stall};
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+use unsupported::{Watcher, self_test, this_thread};
 
 /// Time as a run sees it. Clones share one time.
 #[derive(Debug, Clone)]
@@ -30,7 +45,9 @@ impl Clock {
     /// Only for runs whose traffic cannot reach Azure: waiting that the proxy does not see looks
     /// like sleep.
     pub fn skipping() -> Result<Self, String> {
-        Err("this build cannot skip a provider's sleeps".to_owned())
+        static VERDICT: OnceLock<Result<(), String>> = OnceLock::new();
+        VERDICT.get_or_init(self_test).clone()?;
+        Ok(Self { skipping: true, ..Self::real() })
     }
 
     /// Whether time may be skipped.
@@ -50,7 +67,7 @@ impl Clock {
 
     /// Waits until a deadline that the clock may jump to. Cancel-safe.
     pub async fn sleep(&self, duration: Duration) {
-        self.timeline.sleep(duration).await;
+        self.wait(self.busy(), duration).await;
     }
 
     /// Holds a request back on purpose, and returns with it in flight again.
@@ -59,8 +76,12 @@ impl Clock {
     /// which the clock could jump past the answer.
     pub async fn delay(&self, in_flight: Busy, duration: Duration) -> Busy {
         let _stall = self.stall();
-        drop(in_flight);
-        self.timeline.sleep(duration).await
+        self.wait(in_flight, duration).await
+    }
+
+    async fn wait(&self, in_flight: Busy, duration: Duration) -> Busy {
+        let _claim = (!self.skipping && !duration.is_zero()).then(claim_real_time);
+        self.timeline.sleep(in_flight, duration).await
     }
 
     /// Marks a handshake or a request as in flight: no time is skipped while the guard lives.
@@ -74,18 +95,55 @@ impl Clock {
         self.timeline.stall()
     }
 
+    /// Names the calling thread as one that serves the proxy: no time is skipped while it is awake.
+    ///
+    /// That covers what no [`Busy`] can: a request sent but not yet read, an answer not yet flushed.
+    pub fn follow_this_thread(&self) {
+        self.timeline.follow(this_thread());
+    }
+
     /// Notes that a tunnel has just carried traffic.
     pub fn touch(&self) {
         self.timeline.touch();
     }
 
     /// Skips the sleeps of the providers under this child process, until the result is dropped.
-    pub fn watch(&self, _pid: u32) -> Watch {
-        Watch {}
+    ///
+    /// Call it before the child is waited for.
+    pub fn watch(&self, pid: u32) -> Watch {
+        let start = || Watcher::start(Arc::clone(&self.timeline), pid);
+        let started = self.skipping.then(start).transpose();
+        let watcher = started.unwrap_or_else(|error| {
+            tracing::warn!("cannot watch process {pid}, so its sleeps take real time: {error}");
+            None
+        });
+        Watch { _watcher: watcher }
     }
 }
 
 /// A command being watched.
 #[derive(Debug)]
 #[must_use = "the watch ends when this is dropped"]
-pub struct Watch {}
+pub struct Watch {
+    _watcher: Option<Watcher>,
+}
+
+/// Keeps a [`TIMEKEEPER`] thread alive while the result lives. An armtape around this one would
+/// otherwise see a delayed answer as idleness, and skip to the provider's timeout.
+fn claim_real_time() -> Arc<mpsc::Sender<Infallible>> {
+    static CLAIM: Mutex<Weak<mpsc::Sender<Infallible>>> = Mutex::new(Weak::new());
+    let mut shared = CLAIM.lock();
+    shared.upgrade().unwrap_or_else(|| {
+        let (claim, released) = mpsc::channel();
+        let keeper = thread::Builder::new().name(TIMEKEEPER.to_owned());
+        if let Err(error) = keeper.spawn(move || released.recv()) {
+            tracing::warn!("cannot start a thread: {error}");
+        }
+        let claim = Arc::new(claim);
+        *shared = Arc::downgrade(&claim);
+        claim
+    })
+}
+
+/// A process with a thread of this name keeps its own time, and no outer clock jumps meanwhile.
+const TIMEKEEPER: &str = "armtape-clock";

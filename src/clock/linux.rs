@@ -1,0 +1,190 @@
+//! The thread that watches a command and makes the jumps.
+
+mod procfs;
+mod provider;
+mod self_test;
+mod step;
+mod stub;
+mod sys;
+mod tree;
+mod vdso;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use procfs::{Process, Thread};
+use provider::Provider;
+use rustix::process::{Pid, getpid};
+pub(super) use self_test::self_test;
+use step::Outlook;
+use tree::Tree;
+
+use super::TIMEKEEPER;
+use super::timeline::Timeline;
+
+pub(super) fn this_thread() -> i32 {
+    rustix::thread::gettid().as_raw_pid()
+}
+
+/// The watching thread, which ends when this is dropped.
+#[derive(Debug)]
+pub(super) struct Watcher {
+    stop: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Watcher {
+    pub fn start(timeline: Arc<Timeline>, pid: u32) -> io::Result<Self> {
+        let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+        let vigil = Vigil {
+            timeline,
+            command: Process::hold(pid.ok_or(io::ErrorKind::InvalidInput)?)?,
+            providers: BTreeMap::new(),
+            last_awake: None,
+        };
+        let stop = Arc::new(AtomicBool::new(false));
+        let thread = thread::Builder::new().name(TIMEKEEPER.to_owned()).spawn({
+            let stop = Arc::clone(&stop);
+            move || vigil.keep(&stop)
+        })?;
+        Ok(Self { stop, thread: Some(thread) })
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.stop.store(true, SeqCst);
+        if let Some(thread) = self.thread.take() {
+            thread.thread().unpark();
+            // A panic there has been printed, and has cost only speed.
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Vigil {
+    timeline: Arc<Timeline>,
+    command: Process,
+    providers: BTreeMap<i32, Provider>,
+    /// Most likely still awake, and far cheaper to look at than the whole tree.
+    last_awake: Option<Thread>,
+}
+
+/// Why there is no jump this time.
+#[derive(Debug)]
+enum Obstacle {
+    Awake(Thread),
+    /// Something is going on, or there is nothing to skip.
+    NotNow,
+    /// Mostly a process that ended while it was being read.
+    Failed(io::Error),
+    /// A provider cannot be patched, and holds the clock to real time for as long as it lives.
+    Refused(io::Error),
+}
+
+impl From<io::Error> for Obstacle {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Vigil {
+    /// A sleep nearly always begins just after an answer or a jump, so looks are frequent then and
+    /// grow rarer for as long as neither happens.
+    fn keep(mut self, stop: &AtomicBool) {
+        let (mut last_lull, mut last_event, mut next_look) = (None, Instant::now(), Instant::now());
+        while !stop.load(SeqCst) {
+            let (lull, now) = (self.timeline.lull(), Instant::now());
+            if lull.is_some() && lull != last_lull {
+                (last_lull, last_event, next_look) = (lull, now, now);
+            }
+            if next_look <= now {
+                match lull.map_or(Err(Obstacle::NotNow), |lull| self.jump(lull, now - last_event)) {
+                    Ok(()) => last_event = Instant::now(),
+                    Err(Obstacle::Awake(thread)) => self.last_awake = Some(thread),
+                    Err(Obstacle::NotNow) => {}
+                    Err(Obstacle::Failed(error)) => tracing::trace!("no jump: {error}"),
+                    Err(Obstacle::Refused(error)) => {
+                        tracing::warn!(
+                            "cannot patch a provider, so its sleeps take real time: {error}"
+                        );
+                    }
+                }
+                let pause = (last_event.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+                next_look = Instant::now() + pause;
+            }
+            thread::park_timeout(next_look.saturating_duration_since(Instant::now()).min(GLANCE));
+        }
+    }
+
+    /// Moves every provider and the timeline to the next deadline, if nothing else can happen first.
+    ///
+    /// The order follows a message: it leaves a sleeping tree, passes the proxy's threads, and wakes
+    /// a provider. Wherever it is, it is caught there or shows as CPU time used since.
+    fn jump(&mut self, lull: u64, calm: Duration) -> Result<(), Obstacle> {
+        if let Some(thread) = self.last_awake.take() {
+            tree::require_asleep(thread)?;
+        }
+        self.command.require_alive()?;
+        let tree = Tree::asleep(self.command.pid)?;
+        self.adopt(&tree)?;
+        self.require_proxy_asleep()?;
+        let naps = self.providers.values().map(Provider::nap).collect::<Result<Vec<_>, _>>()?;
+        let outlook = Outlook {
+            timers: naps.iter().filter_map(|nap| nap.timer).collect(),
+            deadline: self.timeline.until_next_deadline(),
+            stalling: self.timeline.is_stalling(),
+            skipped: self.timeline.skipped(),
+            calm,
+        };
+        let step = outlook.step().ok_or(Obstacle::NotNow)?;
+        if !tree.is_unchanged()? || self.timeline.lull() != Some(lull) {
+            return Err(Obstacle::NotNow);
+        }
+
+        let mut napping = self.providers.values_mut().zip(&naps);
+        if let Some((provider, nap)) = napping.find(|(provider, _)| !provider.is_patched()) {
+            // That disturbs it, so the jump needs a fresh look.
+            return provider.patch(nap);
+        }
+        for (provider, nap) in self.providers.values_mut().zip(&naps) {
+            provider.advance(nap, step)?;
+        }
+        self.timeline.skip(step);
+        tracing::trace!("skipped {step:?} after {calm:?} of calm");
+        Ok(())
+    }
+
+    fn require_proxy_asleep(&self) -> Result<(), Obstacle> {
+        for id in self.timeline.followed().into_iter().filter_map(Pid::from_raw) {
+            match tree::require_asleep(Thread { process: getpid(), id }) {
+                // That thread has ended.
+                Err(Obstacle::Failed(error)) if error.kind() == io::ErrorKind::NotFound => {}
+                verdict => verdict?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Without a provider there is nobody whose timeouts could keep up with a jump.
+    fn adopt(&mut self, tree: &Tree) -> Result<(), Obstacle> {
+        self.providers.retain(|_, provider| provider.is_among(tree.providers()));
+        for &pid in tree.providers() {
+            if let Entry::Vacant(entry) = self.providers.entry(pid.as_raw_pid()) {
+                entry.insert(Provider::new(Process::hold(pid)?));
+            }
+        }
+        if self.providers.is_empty() { Err(Obstacle::NotNow) } else { Ok(()) }
+    }
+}
+
+const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+/// How often the timeline alone is looked at during a long pause.
+const GLANCE: Duration = Duration::from_millis(10);
