@@ -1,0 +1,358 @@
+//! The values learned so far, and the search for them.
+//!
+//! A window slides over the text, and a table says whether any value starts with what it shows. So
+//! the cost does not depend on how many values there are, and learning one rebuilds nothing. The
+//! same search works from [`Lesson`]s, which hold keyed hashes in place of the values.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::cassette::{StandIn, StandInKind};
+
+/// Something learned, in a form that reveals no value.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lesson(pub(super) Learned);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Learned {
+    Value { outline: Outline, fingerprint: [u8; 16], reach: Reach, stand_in: StandIn },
+    StandIn(StandIn),
+    Caller(Part, String),
+}
+
+/// A part of the caller's identity.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Part {
+    Subscription,
+    Tenant,
+    Client,
+    Principal,
+}
+
+/// Where a value counts as itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Reach {
+    Anywhere,
+    /// Not as part of a longer word: it is short enough to occur by chance.
+    Alone,
+}
+
+/// Enough of a value to rule out nearly all other text, and too little to tell what it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Outline {
+    head: u32,
+    length: usize,
+    /// Zero for a short value, whose two ends together would say too much.
+    tail: u32,
+}
+
+/// One occurrence of something known.
+pub(super) struct Hit {
+    pub range: Range<usize>,
+    pub reach: Reach,
+    /// None for a stand-in or an exempt value, which stay.
+    pub replacement: Option<StandIn>,
+}
+
+pub(super) struct Known {
+    key: Key,
+    multiplier: u64,
+    /// One bit for each possible head.
+    heads: Vec<u64>,
+    widths: Vec<usize>,
+    /// By head, longest first.
+    lengths: HashMap<u32, Vec<usize>>,
+    outlines: HashSet<Outline>,
+    by_value: HashMap<Vec<u8>, usize>,
+    by_fingerprint: HashMap<[u8; 16], usize>,
+    entries: Vec<(Entry, Reach)>,
+    generation: usize,
+    lessons: Vec<Lesson>,
+    scratch: Vec<u8>,
+}
+
+enum Entry {
+    Hidden(StandIn),
+    StandIn { stand_in: StandIn, occurs: bool },
+    Exempt,
+}
+
+impl Known {
+    pub fn new(key: &Key) -> Self {
+        let multiplier = key.derive("window", b"")[..8].try_into().expect("eight bytes");
+        Self {
+            key: key.clone(),
+            multiplier: u64::from_le_bytes(multiplier) | 1,
+            heads: vec![0; (1 << HEAD_BITS) / 64],
+            widths: Vec::new(),
+            lengths: HashMap::default(),
+            outlines: HashSet::default(),
+            by_value: HashMap::default(),
+            by_fingerprint: HashMap::default(),
+            entries: Vec::new(),
+            generation: 1,
+            lessons: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Changes whenever there is a new value to replace.
+    pub fn generation(&self) -> usize {
+        self.generation
+    }
+
+    pub fn learn(&mut self, value: &str, stand_in: &StandIn, reach: Reach) {
+        self.list(stand_in);
+        let mut spellings = vec![folded(value)];
+        if !value.is_ascii() {
+            spellings.extend([value.to_lowercase(), value.to_uppercase()].map(|it| folded(&it)));
+        }
+        for value in spellings {
+            let fingerprint = self.fingerprint(&value);
+            if let Some(outline) = self.insert(value, Entry::Hidden(stand_in.clone()), reach) {
+                self.generation += 1;
+                self.note(Learned::Value {
+                    outline,
+                    fingerprint,
+                    reach,
+                    stand_in: stand_in.clone(),
+                });
+            }
+        }
+    }
+
+    /// Notes a stand-in, which is then left alone and can be listed in the cassette.
+    pub fn list(&mut self, stand_in: &StandIn) {
+        let is_number = stand_in.value.bytes().all(|byte| byte.is_ascii_digit());
+        let is_short =
+            is_number || stand_in.kind == StandInKind::Address || stand_in.value.len() < 3;
+        let reach = if is_short { Reach::Alone } else { Reach::Anywhere };
+        let entry = Entry::StandIn { stand_in: stand_in.clone(), occurs: false };
+        if self.insert(folded(&stand_in.value), entry, reach).is_some() {
+            self.note(Learned::StandIn(stand_in.clone()));
+        }
+    }
+
+    pub fn exempt(&mut self, value: &str) {
+        self.insert(folded(value), Entry::Exempt, Reach::Alone);
+    }
+
+    pub fn note(&mut self, learned: Learned) {
+        self.lessons.push(Lesson(learned));
+    }
+
+    pub fn take_lessons(&mut self) -> Vec<Lesson> {
+        std::mem::take(&mut self.lessons)
+    }
+
+    /// Learns again what another run of the program learned.
+    pub fn recall(&mut self, lesson: &Lesson) {
+        match &lesson.0 {
+            Learned::Value { outline, fingerprint, reach, stand_in } if outline.length > 0 => {
+                self.list(stand_in);
+                self.by_fingerprint.entry(*fingerprint).or_insert(self.entries.len());
+                self.entries.push((Entry::Hidden(stand_in.clone()), *reach));
+                self.index(*outline);
+            }
+            Learned::StandIn(stand_in) => self.list(stand_in),
+            Learned::Value { .. } | Learned::Caller(..) => {}
+        }
+    }
+
+    /// The stand-ins that a search has met.
+    pub fn occurring(&self) -> impl Iterator<Item = &StandIn> {
+        self.entries.iter().filter_map(|(entry, _)| match entry {
+            Entry::StandIn { stand_in, occurs: true } => Some(stand_in),
+            _ => None,
+        })
+    }
+
+    /// The hit that is the whole of `text`.
+    pub fn whole(&mut self, text: &str) -> Option<Hit> {
+        let head = self.hash(text.as_bytes().get(..width_for(text.len()))?);
+        self.confirm(text, 0..text.len(), head)
+    }
+
+    /// Calls `found` with the longest hit at each position that has one.
+    pub fn find(&mut self, text: &str, mut found: impl FnMut(Hit)) {
+        for position in 0..self.widths.len() {
+            let width = self.widths[position];
+            let mut from = 0;
+            while let Some((start, head)) = self.next_head(text.as_bytes(), from, width) {
+                from = start + 1;
+                let count = self.lengths.get(&head).map_or(0, Vec::len);
+                let hit = (0..count).find_map(|choice| {
+                    self.confirm(text, start..start + self.lengths[&head][choice], head)
+                });
+                if let Some(hit) = hit {
+                    // Another value may overlap its end, but not lie within it.
+                    from = from.max(hit.range.end.saturating_sub(WIDEST));
+                    found(hit);
+                }
+            }
+        }
+    }
+
+    fn next_head(&self, text: &[u8], from: usize, width: usize) -> Option<(usize, u32)> {
+        let (first, rest) = text.get(from..)?.split_at_checked(width - 1)?;
+        let mask = u64::MAX >> (64 - 8 * width);
+        let heads = &self.heads[..(1 << HEAD_BITS) / 64];
+        let mut window = first.iter().fold(0, slide);
+        rest.iter().enumerate().find_map(|(offset, byte)| {
+            window = slide(window, byte);
+            let head = self.scramble(window & mask);
+            (heads[head as usize / 64] & (1 << (head % 64)) != 0).then_some((from + offset, head))
+        })
+    }
+
+    fn confirm(&mut self, text: &str, range: Range<usize>, head: u32) -> Option<Hit> {
+        let found = text.get(range.clone())?;
+        let outline = Outline { head, length: found.len(), tail: self.tail(found.as_bytes()) };
+        self.outlines.contains(&outline).then_some(())?;
+        self.scratch.clear();
+        self.scratch.extend(found.bytes().map(fold));
+        let position = match self.by_value.get(&self.scratch) {
+            Some(position) => *position,
+            None if self.by_fingerprint.is_empty() => return None,
+            None => {
+                let position = *self.by_fingerprint.get(&self.fingerprint(&self.scratch))?;
+                self.by_value.insert(self.scratch.clone(), position);
+                position
+            }
+        };
+        let (entry, reach) = &mut self.entries[position];
+        (*reach == Reach::Anywhere || stands_alone(text, &range)).then_some(())?;
+        let replacement = match entry {
+            Entry::Hidden(stand_in) => Some(in_case_of(found, stand_in)),
+            Entry::StandIn { occurs, .. } => {
+                *occurs = true;
+                None
+            }
+            Entry::Exempt => None,
+        };
+        Some(Hit { range, reach: *reach, replacement })
+    }
+
+    /// Gives the outline of a value that is new.
+    fn insert(&mut self, value: Vec<u8>, entry: Entry, reach: Reach) -> Option<Outline> {
+        let head = self.hash(value.get(..width_for(value.len()))?);
+        let outline = Outline { head, length: value.len(), tail: self.tail(&value) };
+        let position = self.entries.len();
+        (*self.by_value.entry(value).or_insert(position) == position).then_some(())?;
+        self.entries.push((entry, reach));
+        self.index(outline);
+        Some(outline)
+    }
+
+    fn index(&mut self, outline: Outline) {
+        let Outline { head, length, .. } = outline;
+        if let Some(bits) = self.heads.get_mut(head as usize / 64) {
+            *bits |= 1 << (head % 64);
+        }
+        if !self.widths.contains(&width_for(length)) {
+            self.widths.push(width_for(length));
+        }
+        let lengths = self.lengths.entry(head).or_default();
+        if let Err(position) = lengths.binary_search_by(|other| length.cmp(other)) {
+            lengths.insert(position, length);
+        }
+        self.outlines.insert(outline);
+    }
+
+    fn tail(&self, value: &[u8]) -> u32 {
+        if value.len() < 32 { 0 } else { self.hash(&value[value.len() - WIDEST..]) }
+    }
+
+    fn hash(&self, window: &[u8]) -> u32 {
+        self.scramble(window.iter().fold(0, slide))
+    }
+
+    fn scramble(&self, window: u64) -> u32 {
+        (window.wrapping_mul(self.multiplier) >> (64 - HEAD_BITS)) as u32
+    }
+
+    fn fingerprint(&self, folded: &[u8]) -> [u8; 16] {
+        self.key.derive("fingerprint", folded)[..16].try_into().expect("sixteen bytes")
+    }
+}
+
+/// A value without the differences that do not make it another: letter case, and a form's `+`.
+pub(super) fn folded(value: &str) -> Vec<u8> {
+    value.bytes().map(fold).collect()
+}
+
+fn fold(byte: u8) -> u8 {
+    static FOLDED: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], 0);
+        while byte < 256 {
+            table[byte] = (byte as u8).to_ascii_lowercase();
+            byte += 1;
+        }
+        table[b' ' as usize] = b'+';
+        table
+    };
+    FOLDED[usize::from(byte)]
+}
+
+fn slide(window: u64, byte: &u8) -> u64 {
+    window << 8 | u64::from(fold(*byte))
+}
+
+fn width_for(length: usize) -> usize {
+    match length {
+        WIDEST.. => WIDEST,
+        3.. => 3,
+        _ => 1,
+    }
+}
+
+/// A plain word does not stand alone in `Microsoft.Network` or `rg-prod`, nor a number in `1.2.3`.
+fn stands_alone(text: &str, range: &Range<usize>) -> bool {
+    let bytes = text.as_bytes();
+    let found = &bytes[range.clone()];
+    let joiners: &[u8] = if found.len() > 2 && found.iter().all(u8::is_ascii_alphabetic) {
+        b"-_./"
+    } else if found.iter().any(u8::is_ascii_alphabetic) {
+        b""
+    } else {
+        b"."
+    };
+    let joins = |near: Option<&u8>, far: Option<&u8>| {
+        near.is_some_and(|near| {
+            near.is_ascii_alphanumeric()
+                || (joiners.contains(near) && far.is_some_and(u8::is_ascii_alphanumeric))
+        })
+    };
+    let (mut before, mut after) = (bytes[..range.start].iter().rev(), bytes[range.end..].iter());
+    !joins(before.next(), before.next()) && !joins(after.next(), after.next())
+}
+
+/// The letter case of an ID or a name is often the very bug, so it carries over.
+pub(super) fn in_case_of(found: &str, stand_in: &StandIn) -> StandIn {
+    let value = match stand_in.kind {
+        StandInKind::Id if found.bytes().any(|byte| byte.is_ascii_uppercase()) => {
+            stand_in.value.to_ascii_uppercase()
+        }
+        StandInKind::Word if found.chars().count() == stand_in.value.len() => {
+            let pairs = found.chars().zip(stand_in.value.chars());
+            pairs
+                .map(|(real, made)| match real {
+                    '+' | ' ' => real,
+                    _ if real.is_uppercase() => made.to_ascii_uppercase(),
+                    _ => made,
+                })
+                .collect()
+        }
+        _ => stand_in.value.clone(),
+    };
+    StandIn { kind: stand_in.kind, value }
+}
+
+const WIDEST: usize = 8;
+const HEAD_BITS: u32 = 20;

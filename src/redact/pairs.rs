@@ -1,0 +1,180 @@
+//! Names with values in text that is not JSON: queries, forms, connection strings, XML, YAML, and
+//! the fragments of all these that turn up in messages and logs.
+
+use std::ops::Range;
+
+use super::Redactor;
+use super::escape::{self, Escape};
+use super::rewrite::Sighting;
+use super::rules::Class;
+use crate::arm::is_signature;
+
+/// Where a value is, and how it is written.
+struct Value {
+    range: Range<usize>,
+    escape: Option<Escape>,
+    /// False where it may be only the next word of a sentence, or an expression.
+    is_sure: bool,
+}
+
+impl Redactor {
+    /// Adds the values whose names are private, and returns those whose names are public.
+    pub(super) fn look_at_pairs(
+        &mut self,
+        text: &str,
+        sightings: &mut Vec<Sighting>,
+    ) -> Vec<Range<usize>> {
+        let (bytes, mut public, mut covered) = (text.as_bytes(), Vec::new(), 0);
+        for separator in memchr::memchr3_iter(b'=', b':', b'>', bytes) {
+            let Some(name) = name_before(text, separator).filter(|_| separator >= covered) else {
+                continue;
+            };
+            let lead = bytes[..name.start].last().copied();
+            let context = if matches!(lead, Some(b'?' | b'&')) { "query" } else { "text" };
+            let Some(class) = self.places.class_of(context, &text[name.clone()]) else { continue };
+            let Some(value) = value_after(text, &name, separator) else { continue };
+            let class = match class {
+                Class::Public => {
+                    public.push(value.range);
+                    continue;
+                }
+                Class::Id => class,
+                _ if value.is_sure => class,
+                Class::Secret | Class::Suspect => Class::Suspect,
+                _ => continue,
+            };
+            let count = sightings.len();
+            self.sight(text, value.range.clone(), class, value.escape, sightings);
+            if sightings.len() > count {
+                covered = value.range.end;
+            }
+        }
+        public
+    }
+}
+
+/// The values of `t`, `c`, `s` and `h` in the signed URLs of a text.
+pub fn signatures(text: &str) -> Vec<Range<usize>> {
+    let parameters = memchr::memchr2_iter(b'?', b'&', text.as_bytes()).filter_map(|at| {
+        let name = text.get(at + 1..at + 3)?.strip_suffix('=')?;
+        is_signature(name).then(|| (name, up_to(text, at + 3, b"&?\"'<> \t\r\n")))
+    });
+    let found: Vec<_> = parameters.filter(|(_, range)| !range.is_empty()).collect();
+    let is_signed = ["s", "h"].iter().all(|needed| found.iter().any(|(name, _)| name == needed));
+    found.into_iter().filter(|_| is_signed).map(|(_, range)| range).collect()
+}
+
+fn name_before(text: &str, separator: usize) -> Option<Range<usize>> {
+    let bytes = text.as_bytes();
+    let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    if bytes[separator] == b'>' {
+        let start =
+            separator - bytes[..separator].iter().rev().take(256).position(|byte| *byte == b'<')?;
+        let length = bytes[start..separator]
+            .iter()
+            .take_while(|byte| is_name(byte) || **byte == b':')
+            .count();
+        let prefix = bytes[start..start + length].iter().rposition(|byte| *byte == b':');
+        return (length > 0).then_some(start + prefix.map_or(0, |colon| colon + 1)..start + length);
+    }
+    let mut end = separator
+        - bytes[..separator].iter().rev().take(64).take_while(|byte| **byte == b' ').count();
+    end -= usize::from(matches!(bytes[..end].last(), Some(b'"' | b'\'')));
+    let start = end - bytes[..end].iter().rev().take(80).take_while(is_name).count();
+    // Times and ports have colons too.
+    bytes[start..end].iter().any(u8::is_ascii_alphabetic).then_some(start..end)
+}
+
+fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Value> {
+    let bytes = text.as_bytes();
+    let sure = |range, escape| Some(Value { range, escape, is_sure: true });
+    if bytes[separator] == b'>' {
+        if text[separator..].starts_with("><![CDATA[") {
+            return sure(up_to(text, separator + 10, b"]"), None);
+        }
+        let range = up_to(text, separator + 1, b"<");
+        return sure(range.clone(), Some(Escape::Entity))
+            .filter(|_| text[range.end..].starts_with("</"));
+    }
+    let lead = bytes[..name.start].last().copied();
+    let start =
+        separator + 1 + bytes[separator + 1..].iter().take_while(|byte| **byte == b' ').count();
+    let is_tight = bytes[separator] == b'=' && name.end == separator;
+    if is_tight && start > separator + 1 {
+        return None;
+    }
+    match *bytes.get(start)? {
+        b'=' => None,
+        quote @ (b'"' | b'\'') => {
+            let range = quoted(text, start + 1, quote);
+            // In `"https://a/?sig="`, the quote ends something else.
+            let is_closed =
+                bytes.get(range.end) == Some(&quote) && lead != Some(b'?') && lead != Some(b'&');
+            sure(range, (quote == b'"').then_some(Escape::Backslash)).filter(|_| is_closed)
+        }
+        _ if is_tight => {
+            let word = up_to(text, start, b"&;\"<> \t\r\n");
+            let part = up_to(text, start, b";\"\r\n");
+            let in_form = matches!(lead, Some(b'?' | b'&'))
+                || (name.start == 0 && !text[..part.end].contains(' ') && part.end == text.len());
+            if in_form {
+                sure(unquoted(text, word), Some(Escape::Percent))
+            } else if lead == Some(b';') || bytes.get(part.end) == Some(&b';') {
+                sure(unquoted(text, part), None)
+            } else {
+                sure(unquoted(text, up_to(text, start, b"\"< \t\r\n")), None)
+            }
+        }
+        _ => {
+            let range = up_to(text, start, b"\" \t\r\n");
+            let value = &text[range.clone()];
+            let mut indentation =
+                bytes[..name.start].iter().rev().take(80).take_while(|byte| **byte != b'\n');
+            let fills_line = indentation.all(|byte| b" \t-".contains(byte))
+                && matches!(bytes.get(range.end), None | Some(b'\r' | b'\n'));
+            let is_code = value.starts_with(['{', '[', '<', '|', '>', '('])
+                || (bytes[separator] == b'=' && value.contains(['.', '(']));
+            let range = if fills_line {
+                range
+            } else {
+                start..start + value.trim_end_matches([',', '.', ';', '}', ')', '\'']).len()
+            };
+            (!is_code).then_some(Value {
+                range,
+                escape: None,
+                is_sure: fills_line && start > separator + 1,
+            })
+        }
+    }
+}
+
+/// From `start` to the first of `ends`, or to an escape, which the unescaped view deals with.
+fn up_to(text: &str, start: usize, ends: &[u8]) -> Range<usize> {
+    let mut is_end = [false; 256];
+    ends.iter().for_each(|byte| is_end[usize::from(*byte)] = true);
+    let mut rest = text.bytes().enumerate().skip(start).take(LONGEST);
+    let end = rest.find(|&(at, byte)| {
+        is_end[usize::from(byte)] || (byte == b'\\' && escape::backslash(&text[at..]).is_some())
+    });
+    start..end.map_or_else(|| text.ceil_char_boundary(start + LONGEST), |(at, _)| at)
+}
+
+fn quoted(text: &str, start: usize, quote: u8) -> Range<usize> {
+    let mut is_escaped = false;
+    let length = text.as_bytes()[start..].iter().take_while(|byte| {
+        let goes_on = is_escaped || (**byte != quote && **byte != b'\n');
+        is_escaped = !is_escaped && **byte == b'\\';
+        goes_on
+    });
+    start..start + length.count()
+}
+
+/// Without the quote that ends a string in a message, as in `'...;Password=x' is invalid`.
+fn unquoted(text: &str, range: Range<usize>) -> Range<usize> {
+    let value = &text[range.clone()];
+    let end = ["' ", "'.", "',", "')"].iter().filter_map(|ending| value.find(ending)).min();
+    range.start..range.start + end.unwrap_or(value.trim_end_matches('\'').len())
+}
+
+/// Bounds the work for each name, in a text made of nothing but names.
+const LONGEST: usize = 8192;

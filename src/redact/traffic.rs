@@ -1,0 +1,248 @@
+//! Redaction of one exchange: its URL, its headers and its bodies.
+
+use http::header::{AUTHORIZATION, COOKIE, SET_COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use serde_json::Value;
+
+use super::known::{Learned, Part};
+use super::places::{Place, Places};
+use super::rewrite::{Edit, Scope};
+use super::rules::Class;
+use super::stand_in::{self, BLANK, is_guid};
+use super::{Purpose, Redacted, Redactor};
+use crate::arm::{Call, Claims, Role, Service};
+use crate::cassette::{StandIn, StandInKind};
+use crate::exchange::{Body, Exchange, Outcome, Request, header_value};
+
+/// What a body is, as far as its exchange tells.
+#[derive(Clone, Copy)]
+pub(super) enum Holds {
+    Data(Place),
+    /// The content of a blob or a file, which can be anything.
+    File,
+}
+
+impl Redactor {
+    /// A copy that may be stored; none of private traffic, which is only learned from.
+    pub fn exchange(&mut self, call: &Call, exchange: &Exchange) -> Option<Redacted<Exchange>> {
+        self.learn_from_request(call, &exchange.request);
+        if call.service == Service::StateBackend {
+            let bodies =
+                [Some(&exchange.request.body), exchange.outcome.response().map(|it| &it.body)];
+            bodies
+                .into_iter()
+                .flatten()
+                .filter_map(Body::json)
+                .for_each(|state| self.learn_state(&state));
+        }
+        let copy = self.until_settled(|redactor| {
+            let (sent, answered) = redactor.bodies_of(call, exchange);
+            redactor.copy(exchange, sent, answered)
+        });
+        (!call.is_private()).then_some(Redacted(copy))
+    }
+
+    pub(super) fn copy(&mut self, exchange: &Exchange, sent: Holds, answered: Holds) -> Exchange {
+        let mut copy = exchange.clone();
+        self.url(&mut copy.request.url);
+        self.headers(&mut copy.request.headers);
+        self.body(&mut copy.request.body, sent);
+        match &mut copy.outcome {
+            Outcome::Response(response) => {
+                self.headers(&mut response.headers);
+                self.body(&mut response.body, answered);
+            }
+            Outcome::Failure(failure) => failure.cause = self.rewritten(&failure.cause),
+            Outcome::Unanswered => {}
+        }
+        copy.faults.iter_mut().for_each(|fault| *fault = self.rewritten(fault));
+        copy
+    }
+
+    fn learn_from_request(&mut self, call: &Call, request: &Request) {
+        if call.service == Service::Arm && call.role != Role::Poll {
+            self.note_name(call.resource.name());
+            call.resource.group().into_iter().for_each(|group| self.note_name(group));
+            if call.resource.key().contains("/deployments/") {
+                self.learn_from_deployment(&request.body.json().unwrap_or_default()["properties"]);
+            }
+        }
+        // The state backend may well use another subscription and another principal.
+        if call.is_private() {
+            return;
+        }
+        self.note_caller(Part::Subscription, call.resource.subscription());
+        if request.headers.get(AUTHORIZATION) != self.authorization.as_ref() {
+            let claims = Claims::of(request).unwrap_or_default();
+            self.note_caller(Part::Tenant, claims.tenant.as_deref());
+            self.note_caller(Part::Client, claims.client.as_deref());
+            self.note_caller(Part::Principal, claims.principal.as_deref());
+        }
+    }
+
+    fn note_caller(&mut self, part: Part, id: Option<&str>) {
+        if let Some(id) = id.filter(|id| !self.caller.contains(&part) && is_guid(id)) {
+            self.caller.push(part);
+            let stand_in = self.judge(Class::Id, &id.to_ascii_lowercase());
+            self.known.note(Learned::Caller(part, stand_in));
+        }
+    }
+
+    /// Only the template says which parameters are secure. Without it, any of them may be.
+    fn learn_from_deployment(&mut self, deployment: &Value) {
+        let declared = &deployment["template"]["parameters"];
+        let given = &deployment["parameters"];
+        for name in
+            [declared, given].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys())
+        {
+            let class = match declared[name]["type"].as_str() {
+                Some(kind) if kind.to_ascii_lowercase().starts_with("secure") => Class::Secret,
+                Some(_) => continue,
+                None => Class::Setting,
+            };
+            for value in [&given[name]["value"], &declared[name]["defaultValue"]] {
+                self.hide_all(class, &mut value.clone());
+            }
+        }
+    }
+
+    fn bodies_of(&mut self, call: &Call, exchange: &Exchange) -> (Holds, Holds) {
+        let is_success = exchange.outcome.is_success();
+        let error = Holds::Data(Places::ROOT);
+        if is_file(call, &exchange.request) {
+            return (Holds::File, if is_success { Holds::File } else { error });
+        }
+        let name = match call.resource.host() {
+            Some(_) => exchange.request.url.path().split('/').nth(1).unwrap_or_default(),
+            None => call.resource.name(),
+        };
+        let resource = format!("{}/{name}", call.resource.kind());
+        let sent = self.places.top(&resource, "");
+        let polled = call.poll.filter(|poll| poll.started_by == Role::Action).map(|_| "poll");
+        let answered = match call.action.as_deref().or(polled) {
+            _ if !is_success => error,
+            Some(action) => Holds::Data(self.places.top(&resource, action)),
+            None => Holds::Data(sent),
+        };
+        (Holds::Data(sent), answered)
+    }
+
+    fn url(&mut self, url: &mut Uri) {
+        let text = url.to_string();
+        let edits = self.prose(&text, Scope::Anything);
+        if !edits.is_empty() {
+            // A secret that took the host with it leaves no URL to keep.
+            *url = Edit::apply(&text, &edits)
+                .parse()
+                .unwrap_or_else(|_| Uri::from_static("https://redacted.example/"));
+        }
+    }
+
+    fn headers(&mut self, headers: &mut HeaderMap) {
+        let section = self.places.child(Places::ROOT, "headers");
+        for (name, value) in headers.iter_mut() {
+            if let Some(redacted) = self.header(section, name, value) {
+                *value = header_value(&redacted);
+            }
+        }
+        // Users choose the names of a blob's metadata.
+        let chosen = headers.keys().filter(|name| name.as_str().starts_with("x-ms-meta-"));
+        for name in chosen.cloned().collect::<Vec<_>>() {
+            let edits = self.prose(name.as_str(), Scope::Name);
+            if !edits.is_empty()
+                && let Some(value) = headers.remove(&name)
+                && let Ok(name) = HeaderName::try_from(Edit::apply(name.as_str(), &edits))
+            {
+                headers.append(name, value);
+            }
+        }
+    }
+
+    fn header(&mut self, section: Place, name: &HeaderName, value: &HeaderValue) -> Option<String> {
+        let text = String::from_utf8_lossy(value.as_bytes());
+        if name == COOKIE || name == SET_COOKIE {
+            for (_, cookie) in text.split(';').filter_map(|part| part.split_once('=')) {
+                self.judge(Class::Suspect, cookie);
+            }
+            return Some(BLANK.to_owned());
+        }
+        let place = self.places.child(section, name.as_str());
+        if self.places.class(place) == Some(Class::Secret)
+            && let Some((scheme, credential)) = text.split_once(' ')
+            && ["Bearer", "Basic", "SharedKey", "SharedKeyLite"].contains(&scheme)
+        {
+            if self.authorization.as_ref() != Some(value) {
+                let credential = credential.rsplit(':').next().unwrap_or(credential);
+                self.judge(Class::Secret, credential);
+                self.authorization = Some(value.clone());
+            }
+            // That it was sent is all that replay needs, as for Key Vault's challenge.
+            return Some(format!("{scheme} {BLANK}"));
+        }
+        let edits = self.string(&text, place);
+        (!edits.is_empty()).then(|| Edit::apply(&text, &edits))
+    }
+
+    fn body(&mut self, body: &mut Body, holds: Holds) {
+        if body.bytes().is_empty() {
+            return;
+        }
+        let Some(text) = body.text().filter(|text| memchr::memchr(0, text.as_bytes()).is_none())
+        else {
+            *body = Body::omit("it is not text, and so could not be searched for secrets");
+            return;
+        };
+        let edits = match holds {
+            Holds::Data(place) => {
+                let unmarked = text.trim_start_matches('\u{feff}');
+                let mark = text.len() - unmarked.len();
+                let edits = if super::json::is_likely(unmarked) || unmarked.starts_with('<') {
+                    self.document(unmarked, place, Scope::Anything)
+                } else if unmarked.starts_with('"') {
+                    // A lone JSON string, as some actions answer with.
+                    self.json(unmarked, place)
+                } else {
+                    self.string(unmarked, place)
+                };
+                edits
+                    .into_iter()
+                    .map(|it| Edit { range: mark + it.range.start..mark + it.range.end, ..it })
+                    .collect()
+            }
+            Holds::File => vec![Edit::new(0..text.len(), self.file(text))],
+        };
+        if !edits.is_empty() {
+            *body = Edit::apply(text, &edits).into();
+        }
+    }
+
+    /// One stand-in for the whole content, whatever structure it has.
+    fn file(&mut self, content: &str) -> StandIn {
+        let mut value = self.judge(Class::Secret, content);
+        if self.purpose == Purpose::Redact && !stand_in::is_stand_in(&value) {
+            value = stand_in::like(&self.key, content);
+        }
+        let stand_in = StandIn { kind: StandInKind::Secret, value };
+        self.known.list(&stand_in);
+        stand_in
+    }
+}
+
+/// Whether the bodies are a user's own content rather than a service's description of something.
+fn is_file(call: &Call, request: &Request) -> bool {
+    let (host, path) = (request.host(), request.url.path());
+    match call.service {
+        Service::Storage
+            if [".blob.", ".file.", ".dfs.", ".web."].iter().any(|it| host.contains(it)) =>
+        {
+            match request.query("comp") {
+                Some(part) => ["block", "appendblock", "page", "range", "query"].contains(&&*part),
+                None => request.query("restype").is_none() && request.query("resource").is_none(),
+            }
+        }
+        Service::Arm => {
+            call.resource.key().contains("/microsoft.automation/") && path.ends_with("/content")
+        }
+        _ => host.contains(".scm.") && path.starts_with("/api/vfs/"),
+    }
+}
