@@ -124,9 +124,11 @@ impl Redactor {
         self.until_settled(|redactor| redactor.document(text, Places::ROOT, Scope::Anything))
     }
 
-    /// Whether the rules say that what goes by this name only looks like a secret, as a hash does.
-    pub fn is_public_name(&mut self, name: &str) -> bool {
+    /// Whether the rules exempt a value, or whatever goes by its name, as they do a hash.
+    pub fn is_public(&mut self, name: &str, value: &str) -> bool {
         self.places.class_of("text", name) == Some(rules::Class::Public)
+            || self.known.whole(value).is_some_and(|hit| hit.replacement.is_none())
+            || self.rules.has_public_shape(value)
     }
 
     /// What was learned since the last call.

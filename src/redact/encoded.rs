@@ -31,8 +31,10 @@ impl Redactor {
     pub(super) fn look_in_base64(&mut self, text: &str, sightings: &mut Vec<Sighting>) {
         let bytes = text.as_bytes();
         let (mut watch, mut run, mut tried) = (Watch::default(), 0..0, [false; 4]);
+        let mut digits = 0;
         for (position, byte) in bytes.iter().enumerate() {
-            if !watch.step(*byte) {
+            digits = if is_digit(*byte) { digits + 1 } else { 0 };
+            if !(watch.step(*byte) || (digits >= Watch::SPAN && self.known.goes_beyond_ascii())) {
                 continue;
             }
             let groups = position + 1 - Watch::SPAN;
@@ -104,14 +106,6 @@ pub fn decode(text: &str) -> Option<Vec<u8>> {
     let mut digits: Vec<u8> = standard.collect();
     digits.truncate(digits.len() - usize::from(digits.len() % 4 == 1));
     LENIENT.decode(digits).ok()
-}
-
-/// The digits that `value` gives rise to at each of the three alignments, whatever surrounds it.
-pub fn alignments(value: &str) -> impl Iterator<Item = String> {
-    (0..3).map(|lead: usize| {
-        let digits = LENIENT.encode([&[0; 2][..lead], value.as_bytes()].concat());
-        digits[(lead * 4).div_ceil(3)..(lead + value.len()) * 4 / 3].to_owned()
-    })
 }
 
 /// `run` with only those digits changed that the edits change.

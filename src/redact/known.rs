@@ -22,6 +22,7 @@ pub(super) enum Learned {
     Value { outline: Outline, fingerprint: [u8; 16], reach: Reach, stand_in: StandIn },
     StandIn(StandIn),
     Caller(Part, String),
+    BeyondAscii,
 }
 
 /// A part of the caller's identity.
@@ -73,6 +74,7 @@ pub(super) struct Known {
     by_fingerprint: HashMap<[u8; 16], usize>,
     entries: Vec<(Entry, Reach)>,
     generation: usize,
+    beyond_ascii: bool,
     lessons: Vec<Lesson>,
     scratch: Vec<u8>,
 }
@@ -97,6 +99,7 @@ impl Known {
             by_fingerprint: HashMap::default(),
             entries: Vec::new(),
             generation: 1,
+            beyond_ascii: false,
             lessons: Vec::new(),
             scratch: Vec::new(),
         }
@@ -107,10 +110,18 @@ impl Known {
         self.generation
     }
 
+    /// Whether some value is not ASCII. Its base64 then looks like noise, and all must be decoded.
+    pub fn goes_beyond_ascii(&self) -> bool {
+        self.beyond_ascii
+    }
+
     pub fn learn(&mut self, value: &str, stand_in: &StandIn, reach: Reach) {
         self.list(stand_in);
         let mut spellings = vec![folded(value)];
         if !value.is_ascii() {
+            if !std::mem::replace(&mut self.beyond_ascii, true) {
+                self.note(Learned::BeyondAscii);
+            }
             spellings.extend([value.to_lowercase(), value.to_uppercase()].map(|it| folded(&it)));
         }
         for value in spellings {
@@ -161,6 +172,7 @@ impl Known {
                 self.index(*outline);
             }
             Learned::StandIn(stand_in) => self.list(stand_in),
+            Learned::BeyondAscii => self.beyond_ascii = true,
             Learned::Value { .. } | Learned::Caller(..) => {}
         }
     }

@@ -161,7 +161,7 @@ impl Redactor {
         if self.purpose != Purpose::Sweep {
             self.look_for_shapes(text, signs, scope, sightings);
         }
-        if signs.base64 {
+        if signs.base64 || self.known.goes_beyond_ascii() {
             self.look_in_base64(text, sightings);
         }
         for escape in

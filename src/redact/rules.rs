@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::places::ITEMS;
 use crate::error::{Error, Result};
+use crate::mistake::parse_toml;
 
 /// What to redact. Cheap to clone.
 #[derive(Debug, Clone, Default)]
@@ -135,13 +136,7 @@ impl Rules {
 
     /// The built-in rules with those of a user's file, which `name` names in errors.
     pub fn with_user_rules(name: &str, toml: &str) -> Result<Self> {
-        // The file lists private words, so its lines are not quoted back.
-        let file: File = toml::from_str(toml).map_err(|cause| {
-            let before = cause.span().and_then(|span| toml.get(..span.start)).unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
-            Error::new(cause.message(), "see docs/redaction.md for what a rules file can hold")
-                .at(format_args!("{name}:{line}"))
-        })?;
+        let file: File = parse_toml(name, toml)?;
         for shape in &file.shape {
             let problem = match compile(&shape.pattern) {
                 Ok(regex) if regex.is_match(b"") => "it matches empty text".to_owned(),
@@ -175,6 +170,11 @@ impl Rules {
 
     pub(super) fn places(&self) -> impl Iterator<Item = &PlaceRule> {
         self.user.place.iter().chain(&BUILTIN.place)
+    }
+
+    pub(super) fn has_public_shape(&self, value: &str) -> bool {
+        let mut public = self.user.shape.iter().filter(|shape| shape.is == Class::Public);
+        public.any(|shape| shape.regex().is_match(value.as_bytes()))
     }
 
     /// The shapes that may occur in `text`. A pattern is compiled only when its mark is first seen.
@@ -300,8 +300,8 @@ mod tests {
     #[test]
     fn a_mistake_in_a_users_file_is_placed() {
         for (file, problem) in [
-            ("keep = []\nreplac = []", "r.toml:2: unknown field `replac`"),
-            ("[[place]]\nis = 'secret'\nnames = ['a..b']", "r.toml:3: in \"a..b\""),
+            ("keep = []\nreplac = []", "r.toml:2:1"),
+            ("[[place]]\nis = 'secret'\nnames = ['a..b']", "in \"a..b\""),
             ("[[shape]]\nname = 'x'\npattern = '('", "r.toml: the pattern of the shape \"x\""),
             ("[[shape]]\nname = 'x'\npattern = 'a*'", "matches empty text"),
         ] {

@@ -41,7 +41,7 @@ impl Redactor {
         match class {
             Class::Trace => true,
             _ if Sort::Harmless.has(value) => false,
-            Class::Content => !is_name(),
+            Class::Content | Class::Suspect => !is_name(),
             Class::Setting => !is_name() && !Sort::Common.has(value),
             Class::Person => !Sort::Common.has(value),
             _ => true,
@@ -106,9 +106,6 @@ impl Redactor {
         let mut forms = vec![value.to_owned(), partly];
         if reach == Reach::Anywhere && value.trim().len() >= 8 {
             forms.push(value.trim().to_owned());
-        }
-        if !value.is_ascii() && value.len() >= 8 {
-            forms.extend(encoded::alignments(value));
         }
         if is_guid(value) {
             let bare = StandIn { value: stand_in.value.replace('-', ""), ..*stand_in };
@@ -227,7 +224,11 @@ fn reach(class: Class, kind: StandInKind, value: &str) -> Option<Reach> {
 /// between capitals, small letters and digits far less often.
 pub fn looks_generated(value: &str) -> bool {
     let is_token = value.bytes().all(|byte| byte.is_ascii_graphic() && !b":\"{".contains(&byte));
-    if value.len() < 16 || !is_token || is_guid(value) {
+    // Such as `rg-shop-4f9a1c`, or a GUID.
+    let is_name = value.split('-').all(|part| {
+        part.len() < 16 && !part.contains(|it: char| !matches!(it, 'a'..='z' | '0'..='9'))
+    });
+    if value.len() < 16 || !is_token || is_name || is_guid(value) {
         return false;
     }
     let changes = value.as_bytes().windows(2).filter(|pair| {

@@ -1,1 +1,6 @@
-//! Tests of redaction.
+//! Redaction, `armtape scan` and `armtape share`.
+
+mod corpus;
+mod places;
+mod planted;
+mod recording;

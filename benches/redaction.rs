@@ -1,0 +1,70 @@
+//! How fast redaction is on the recordings in `ARMTAPE_CORPUS`, and whether it slows as it learns.
+//!
+//! Each figure is the best of several rounds on one thread.
+
+use std::fs::File;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use armtape::arm::{Call, Story};
+use armtape::exchange::Exchange;
+use armtape::import;
+use armtape::redact::{Key, Redactor, Rules};
+
+fn main() {
+    let Some(corpus) = std::env::var_os("ARMTAPE_CORPUS") else {
+        return println!("skipped: set ARMTAPE_CORPUS to a folder with folders of recordings");
+    };
+    let mut whole = Vec::new();
+    for entry in walkdir::WalkDir::new(corpus).min_depth(2).sort_by_file_name() {
+        let file = File::open(entry.expect("the corpus is readable").path()).expect("a file");
+        let exchanges = import::read(file).expect("a recording").exchanges;
+        whole.extend(Story::of(&exchanges).calls.into_iter().zip(exchanges));
+    }
+    let bodies: Vec<_> = whole.iter().filter(|(_, it)| size(it) > 0).map(only_bodies).collect();
+    let megabytes = bodies.iter().map(|(_, it)| size(it)).sum::<usize>() as f64 / 1e6;
+    println!("{} exchanges, {megabytes:.1} MB of bodies", whole.len());
+
+    println!("secrets learned | bodies, first sight | bodies, seen before | whole exchange");
+    for secrets in [0, 100, 10_000] {
+        let speed = |time: Duration| megabytes / time.as_secs_f64();
+        let (first, again) = best(&bodies, secrets);
+        let each = best(&whole, secrets).0.as_secs_f64() * 1e6 / whole.len() as f64;
+        println!(
+            "{secrets:>15} | {:>14.0} MB/s | {:>14.0} MB/s | {each:>11.1} µs",
+            speed(first),
+            speed(again)
+        );
+    }
+}
+
+/// The time of a new redactor's first pass, in which it learns, and that of its second.
+fn best(exchanges: &[(Call, Exchange)], secrets: u64) -> (Duration, Duration) {
+    let rounds = (0..15).map(|_| {
+        let mut redactor = Redactor::new(&Key::from_bytes([1; 32]), &Rules::builtin());
+        for mut random in (0..secrets).map(fastrand::Rng::with_seed) {
+            let length = random.usize(12..90);
+            redactor.learn_secret(&(0..length).map(|_| random.alphanumeric()).collect::<String>());
+        }
+        let mut pass = || {
+            let start = Instant::now();
+            exchanges.iter().for_each(|(call, it)| drop(black_box(redactor.exchange(call, it))));
+            start.elapsed()
+        };
+        (pass(), pass())
+    });
+    rounds.reduce(|one, other| (one.0.min(other.0), one.1.min(other.1))).expect("there are rounds")
+}
+
+fn only_bodies((call, exchange): &(Call, Exchange)) -> (Call, Exchange) {
+    let mut bare = exchange.clone();
+    bare.request.url = http::Uri::from_static("https://management.azure.com/");
+    bare.request.headers.clear();
+    bare.outcome.response_mut().into_iter().for_each(|response| response.headers.clear());
+    (call.clone(), bare)
+}
+
+fn size(exchange: &Exchange) -> usize {
+    let answer = exchange.outcome.response().map_or(0, |response| response.body.bytes().len());
+    exchange.request.body.bytes().len() + answer
+}
