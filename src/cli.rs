@@ -1,15 +1,20 @@
 //! The command line. Each command has a file of its own.
 
+mod ca;
 mod cases;
 mod cassettes;
+mod log;
+mod modes;
+mod redaction;
 mod rules;
 mod sharing;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
+use tracing::Level;
 
 use crate::error::{Explain, Result};
 use crate::text::printable;
@@ -20,10 +25,15 @@ use crate::text::printable;
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log every request
+    #[arg(short, long, global = true, display_order = 1000)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Modes(Box<modes::Command>),
     #[command(flatten)]
     Cases(cases::Command),
     #[command(flatten)]
@@ -32,6 +42,10 @@ enum Command {
     Cassettes(cassettes::Command),
     #[command(flatten)]
     Rules(rules::Command),
+    /// Make a persistent CA, for macOS and Windows, and print the path of its certificate
+    Ca(ca::Arguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process was started with.
@@ -43,16 +57,26 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if usage.use_stderr() { OWN_FAILURE } else { 0 });
         }
     };
+    log::start(if cli.verbose { Level::DEBUG } else { Level::INFO });
     let result = match cli.command {
+        Command::Modes(command) => command.run(),
         Command::Cases(command) => command.run(),
         Command::Sharing(command) => command.run(),
         Command::Cassettes(command) => command.run(),
         Command::Rules(command) => command.run(),
+        Command::Ca(arguments) => arguments.run(),
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
         say(&format!("error: {error}"));
         ExitCode::from(OWN_FAILURE)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "armtape", &mut script);
+    print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
 }
 
 /// armtape's own words, on stderr.

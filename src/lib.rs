@@ -29,6 +29,7 @@ pub mod clock;
 pub mod processes;
 pub mod proxy;
 pub mod store;
+pub mod terraform;
 
 // Composition
 pub mod pipeline;

@@ -1,6 +1,7 @@
 //! What the product's tests share: a scratch folder to run in, and a server to talk to.
 
 mod server;
+pub mod upstream;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -154,4 +155,19 @@ impl Ran {
         serde_json::from_str(&self.stdout)
             .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
+}
+
+/// Waits until something that another process does has happened.
+#[track_caller]
+pub fn eventually(mut has_happened: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed().as_secs() < 60, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}
+
+/// The URL of a resource group in the made-up subscription.
+pub fn group(name: impl std::fmt::Display) -> String {
+    format!("{SUBSCRIPTION}/resourceGroups/{name}?api-version=2023-07-01")
 }

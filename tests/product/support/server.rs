@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -37,9 +37,22 @@ impl Server {
         arguments: &str,
         environment: &HashMap<String, String>,
     ) -> Self {
+        Self::spawn(folder.command(ARMTAPE).envs(environment), arguments)
+    }
+
+    /// After a line of shell, such as `ulimit`.
+    pub fn start_limited(folder: &Folder, limits: &str, arguments: &str) -> Self {
+        Self::spawn(
+            folder.command("sh").args(["-c", &format!("{limits}; exec \"$0\" \"$@\""), ARMTAPE]),
+            arguments,
+        )
+    }
+
+    fn spawn(command: &mut Command, arguments: &str) -> Self {
         let scratch = TempDir::new().unwrap();
         let (ready, log) = (scratch.path().join("env"), scratch.path().join("stderr"));
-        let mut child = (folder.command(ARMTAPE).envs(environment))
+        let mut child = command
+            .env("TMPDIR", scratch.path())
             .args(shlex::split(arguments).unwrap())
             .arg("--env-file")
             .arg(&ready)

@@ -1,0 +1,151 @@
+//! `record`, `replay`, `emulate` and `forward`: one run, with a different backend each.
+
+mod options;
+
+use std::path::Path;
+use std::process::{self, ExitCode};
+use std::sync::Arc;
+
+use self::options::{Common, OfflineOptions, OnMiss, Replacing};
+use super::{OWN_FAILURE, print, say};
+use crate::error::{Explain, Result};
+use crate::replay::Tape;
+use crate::run::sandbox::Sandbox;
+use crate::run::{self, Environment, Mode, Session, Settings, Signals, Summary};
+use crate::store::{CassettePath, Store, write_private};
+use crate::terraform::Invocation;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Pass traffic to Azure and record it
+    Record {
+        /// A name, for cassettes/NAME.json, or a path
+        cassette: CassettePath,
+        #[command(flatten)]
+        replacing: Replacing,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Answer from a cassette, offline
+    Replay {
+        /// A name, for cassettes/NAME.json, or a path
+        cassette: CassettePath,
+        /// What to do with a request that the cassette cannot answer
+        #[arg(long, value_enum, default_value_t)]
+        on_miss: OnMiss,
+        #[command(flatten)]
+        offline: OfflineOptions,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Answer from a built-in model of ARM, offline
+    Emulate {
+        #[command(flatten)]
+        offline: OfflineOptions,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Pass traffic to Azure, and record nothing
+    Forward {
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        let store = Store::here();
+        let (Self::Record { common, .. }
+        | Self::Replay { common, .. }
+        | Self::Emulate { common, .. }
+        | Self::Forward { common }) = &self;
+        let here = std::env::current_dir()
+            .explain("cannot tell the current folder", "change to one that exists")?;
+        let invocation = Invocation::new(&common.words(), &here, run::inherited());
+        let mut settings = common.settings()?;
+        let mut sandbox = None;
+        let recorded = match &self {
+            Self::Forward { .. } => None,
+            Self::Record { cassette, replacing, .. } => Some((cassette, replacing)),
+            Self::Replay { offline, .. } | Self::Emulate { offline, .. } => {
+                let mut mode = offline.mode(common)?;
+                let mut start = None;
+                if let Self::Replay { cassette, on_miss, .. } = &self {
+                    let tape = Arc::new(Tape::new(store.load(cassette)?));
+                    start = if offline.sandbox { store.starting_state(cassette)? } else { None };
+                    // That state names the recording's stand-ins, not the user's own subscription.
+                    mode.identity = start.is_some().then(|| tape.identity());
+                    mode.catalog = mode.catalog.filter(|_| *on_miss == OnMiss::Emulate);
+                    mode.tape = Some(tape);
+                }
+                if offline.sandbox {
+                    let copy = sandbox.insert(Sandbox::copy(&[&here, &invocation.folder])?);
+                    copy.initialise(&invocation)?;
+                    start.iter().try_for_each(|state| copy.start_from(&invocation, state))?;
+                    settings.sandbox = Some(copy.root().to_owned());
+                }
+                settings.mode = Mode::Offline(mode);
+                offline.record.as_ref().map(|cassette| (cassette, &offline.replacing))
+            }
+        };
+        if let Some((cassette, replacing)) = recorded {
+            settings.recording =
+                Some(store.record(cassette, replacing.existing(), invocation.title())?);
+        }
+        serve(settings, common, &here, sandbox.as_ref())
+    }
+}
+
+fn serve(
+    settings: Settings,
+    common: &Common,
+    here: &Path,
+    sandbox: Option<&Sandbox>,
+) -> Result<ExitCode> {
+    let mut signals = Signals::catch()?;
+    let session = Session::start(settings)?;
+    let Some((program, arguments)) = common.command.split_first() else {
+        say(&format!("serving on {}; stop with Ctrl-C", session.address()));
+        print(&exports(session.environment()))?;
+        write_env_file(common, session.environment())?;
+        signals.wait();
+        return Ok(conclude(&session.finish(None), 0));
+    };
+    let mut command = process::Command::new(program);
+    command.args(arguments);
+    let (mut environment, mut folder) = (run::inherited(), here.to_owned());
+    if let Some(sandbox) = sandbox {
+        folder = sandbox.path_of(here);
+        environment.retain(|(name, _)| name != "TF_DATA_DIR");
+        Sandbox::confine(command.current_dir(&folder).env("PWD", &folder));
+    }
+    session.admit(&Invocation::new(&common.words(), &folder, environment))?;
+    write_env_file(common, session.environment())?;
+    let status = run::wrap(&session, command, &mut signals)?;
+    Ok(conclude(&session.finish(Some(status)), status))
+}
+
+fn conclude(summary: &Summary, status: i32) -> ExitCode {
+    summary.lines().iter().for_each(|line| say(line));
+    let doubts = summary.doubts();
+    doubts.iter().chain(&summary.failures).for_each(|error| say(&format!("error: {error}")));
+    let proves_nothing = !doubts.is_empty() || summary.never_got_through();
+    if !summary.failures.is_empty() || (status == 0 && proves_nothing) {
+        return ExitCode::from(OWN_FAILURE);
+    }
+    ExitCode::from(u8::try_from(status).unwrap_or(1))
+}
+
+fn exports(environment: &Environment) -> String {
+    let quoted = |value| shlex::try_quote(value).unwrap_or_default();
+    environment
+        .variables()
+        .map(|(name, value)| format!("export {name}={}\n", quoted(value)))
+        .collect()
+}
+
+fn write_env_file(common: &Common, environment: &Environment) -> Result<()> {
+    let lines: String =
+        environment.variables().map(|(name, value)| format!("{name}={value}\n")).collect();
+    common.env_file.iter().try_for_each(|file| write_private(file, lines.as_bytes()))
+}

@@ -1,0 +1,225 @@
+//! A scratch copy of a configuration, with local state of its own.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use hcl_edit::structure::Body;
+use regex::Regex;
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::error::{Error, Explain, Result};
+use crate::store::{read_text, write_private};
+use crate::terraform::{Configuration, Invocation};
+
+/// Removed when dropped.
+pub struct Sandbox {
+    root: TempDir,
+    /// The folder that `root` stands for: the nearest that holds everything copied.
+    base: PathBuf,
+}
+
+impl Sandbox {
+    /// Copies `folders`, and the local modules and files that their configurations reach by `../`.
+    pub fn copy(folders: &[&Path]) -> Result<Self> {
+        let copy = || {
+            let sources = sources(folders)?;
+            let holds_all = |base: &&Path| sources.iter().all(|source| source.starts_with(base));
+            let base = sources
+                .first()
+                .and_then(|first| first.ancestors().find(holds_all))
+                .unwrap_or(Path::new("/"))
+                .to_owned();
+            let sandbox = Self { root: TempDir::with_prefix("armtape-sandbox-")?, base };
+            let mut budget = SIZE_LIMIT;
+            sources.iter().try_for_each(|source| {
+                copy_tree(source, &sandbox.path_of(source), is_copied, &mut budget)
+            })?;
+            io::Result::Ok(sandbox)
+        };
+        copy().explain(
+            "cannot copy the configuration to a sandbox",
+            "run from a folder that holds just the configuration, and check TMPDIR",
+        )
+    }
+
+    /// The folder that holds the whole copy.
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// Where a copied file or folder is in the sandbox.
+    pub fn path_of(&self, original: &Path) -> PathBuf {
+        let original = original.canonicalize().unwrap_or(original.to_owned());
+        self.root().join(original.strip_prefix(&self.base).unwrap_or(Path::new("")))
+    }
+
+    /// Makes the copy of a command's folder ready to use: local state, and the same workspace,
+    /// modules and providers. What is not installed yet is fetched as the user's Terraform would.
+    pub fn initialise(&self, original: &Invocation) -> Result<()> {
+        let folder = self.path_of(&original.folder);
+        if Configuration::files(&folder).is_empty() {
+            return Ok(());
+        }
+        let (installed, data) = (original.data_folder(), folder.join(".terraform"));
+        let prepare = || {
+            fs::write(folder.join(BACKEND_OVERRIDE), "terraform {\n  backend \"local\" {}\n}\n")?;
+            fs::create_dir_all(&data)?;
+            if installed.join("modules").exists() {
+                copy_tree(
+                    &installed.join("modules"),
+                    &data.join("modules"),
+                    |entry| entry.file_name() != ".git",
+                    &mut { SIZE_LIMIT },
+                )?;
+            }
+            if let Some(workspace) = original.workspace() {
+                fs::create_dir_all(folder.join("terraform.tfstate.d").join(&workspace))?;
+                fs::write(data.join("environment"), workspace)?;
+            }
+            drop_hashes(&folder)
+        };
+        prepare()
+            .explain("cannot prepare the sandbox", "check TMPDIR, and that the disk is not full")?;
+        let terraform = original.terraform().ok_or_else(|| {
+            Error::new("a sandbox needs terraform or tofu", "install one, and put it on the PATH")
+        })?;
+        let providers = installed.join("providers");
+        if !providers.exists() || init(&terraform, &folder, Some(&providers)).is_err() {
+            init(&terraform, &folder, None)?;
+        }
+        // Without hashes, Terraform does not read every provider through before each command.
+        drop_hashes(&folder)
+            .explain("cannot prepare the sandbox", "check that the disk is not full")
+    }
+
+    /// Puts a state where the copy of a command's folder will find it.
+    pub fn start_from(&self, original: &Invocation, state: &Value) -> Result<()> {
+        let folder = self.path_of(&original.folder);
+        let folder = original
+            .workspace()
+            .map_or(folder.clone(), |workspace| folder.join("terraform.tfstate.d").join(workspace));
+        write_private(&folder.join("terraform.tfstate"), state.to_string().as_bytes())
+    }
+
+    /// Keeps a command from using the original's data folder or backend settings.
+    pub fn confine(command: &mut Command) {
+        command.env_remove("TF_DATA_DIR").env_remove("TF_CLI_ARGS_init");
+    }
+}
+
+/// The folders themselves, and what they reach outside, with nothing listed inside another.
+pub fn sources(folders: &[&Path]) -> io::Result<BTreeSet<PathBuf>> {
+    static OUTSIDE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:\$\{path\.\w+\}/|\./)?(\.\./[^"$*]*)"#).expect("the pattern is fixed")
+    });
+    let mut waiting: Vec<PathBuf> =
+        folders.iter().map(|folder| folder.canonicalize()).collect::<io::Result<_>>()?;
+    let mut sources = BTreeSet::<PathBuf>::new();
+    while let Some(source) = waiting.pop() {
+        if sources.iter().any(|known| source.starts_with(known)) {
+            continue;
+        }
+        for folder in WalkDir::new(&source)
+            .into_iter()
+            .filter_entry(is_copied)
+            .flatten()
+            .filter(|entry| entry.file_type().is_dir())
+        {
+            for text in
+                Configuration::files(folder.path()).iter().filter_map(|file| read_text(file).ok())
+            {
+                waiting.extend(
+                    OUTSIDE
+                        .captures_iter(&text)
+                        .filter_map(|found| folder.path().join(&found[1]).canonicalize().ok()),
+                );
+            }
+        }
+        sources.retain(|known| !known.starts_with(&source));
+        sources.insert(source);
+    }
+    Ok(sources)
+}
+
+/// Everything but state, and what tools keep for themselves.
+pub fn is_copied(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_tool_s =
+        [".git", ".terraform", ".armtape", ".terragrunt-cache", "node_modules"].contains(&&*name);
+    entry.depth() == 0 || !(is_tool_s || name.contains(".tfstate"))
+}
+
+/// Links are followed, so that nothing in the copy leads back to an original.
+fn copy_tree(
+    from: &Path,
+    to: &Path,
+    wanted: fn(&DirEntry) -> bool,
+    budget: &mut u64,
+) -> io::Result<()> {
+    for entry in WalkDir::new(from).follow_links(true).into_iter().filter_entry(wanted).flatten() {
+        let target = entry
+            .path()
+            .strip_prefix(from)
+            .map(|inner| to.iter().chain(inner).collect::<PathBuf>())
+            .map_err(io::Error::other)?;
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(target)?;
+        } else if entry.file_type().is_file() {
+            let too_large = || {
+                io::Error::other(format!(
+                    "{} holds more than {} MiB",
+                    from.display(),
+                    SIZE_LIMIT >> 20
+                ))
+            };
+            *budget = budget.checked_sub(entry.metadata()?.len()).ok_or_else(too_large)?;
+            fs::create_dir_all(target.parent().unwrap_or(to))?;
+            fs::copy(entry.path(), &target)?;
+        }
+    }
+    Ok(())
+}
+
+/// A lock file's hashes differ between platforms and builds; its versions stay.
+fn drop_hashes(folder: &Path) -> io::Result<()> {
+    let path = folder.join(".terraform.lock.hcl");
+    let Some(mut lock) = read_text(&path).ok().and_then(|text| text.parse::<Body>().ok()) else {
+        return Ok(());
+    };
+    lock.blocks_mut().for_each(|provider| drop(provider.body.remove_attribute("hashes")));
+    fs::remove_file(&path)?;
+    fs::write(path, lock.to_string())
+}
+
+fn init(terraform: &Path, folder: &Path, providers: Option<&Path>) -> Result<()> {
+    let mut command = Command::new(terraform);
+    command
+        .args(["init", "-input=false", "-no-color"])
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .env("CHECKPOINT_DISABLE", "1");
+    command.args(providers.map(|providers| format!("-plugin-dir={}", providers.display())));
+    Sandbox::confine(&mut command);
+    let remedy = "check that `terraform init` works in the configuration's own folder";
+    let output =
+        command.output().explain(format_args!("cannot run {}", terraform.display()), remedy)?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(Error::new(
+        format_args!(
+            "`init` failed in the sandbox:\n{}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ),
+        remedy,
+    ))
+}
+
+/// Sorts last, so that it outweighs the user's own override files.
+const BACKEND_OVERRIDE: &str = "zz_armtape_override.tf";
+const SIZE_LIMIT: u64 = 1 << 30;
