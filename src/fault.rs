@@ -23,13 +23,13 @@ mod stale;
 mod syntax;
 mod template;
 mod trigger;
+mod variable;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use armed::Armed;
 use event::{Cue, Stage};
@@ -55,7 +55,7 @@ pub struct Faults {
     concerns: HashMap<ResourceId, Arc<Concerns>>,
     history: History,
     events: u64,
-    log: VecDeque<Firing>,
+    firings: Firings,
 }
 
 /// A point in a run.
@@ -99,14 +99,16 @@ struct Concerns {
 
 impl Faults {
     pub fn new(rules: Vec<Rule>, seed: u64) -> Self {
-        Self {
-            rules: rules.into_iter().map(|rule| Armed::new(rule, seed)).collect(),
+        let mut faults = Self {
+            rules: Vec::new(),
             seed,
             concerns: HashMap::default(),
             history: History::default(),
             events: 0,
-            log: VecDeque::new(),
-        }
+            firings: Firings::default(),
+        };
+        faults.add(rules);
+        faults
     }
 
     /// Lets the first matching `reply`, or cut `before`, stand in for the backend.
@@ -138,7 +140,7 @@ impl Faults {
         truth: Option<Outcome>,
         now: Moment,
     ) -> Faulted {
-        let (mut fired, mut faulted) = match choice.instead {
+        let (mut fired, faulted) = match choice.instead {
             Some(instead) => (vec![instead.0], instead.1),
             None => (Vec::new(), truth.unwrap_or(Outcome::Unanswered).into()),
         };
@@ -180,14 +182,13 @@ impl Faults {
                 fired.push(self.rules[index].rule.clone());
             }
         }
+        self.log(&fired, &scene);
+        let faulted = changed.unwrap_or(faulted);
+        let sent = faulted.delivery.outcome.response();
         for rule in &fired {
+            let scene = Scene { answer: sent, ..Scene::of(call, request, &record, now) };
             self.note_firing(&concerns, rule, &scene, &record);
         }
-        if let Some(changed) = changed {
-            faulted = changed;
-        }
-
-        let sent = faulted.delivery.outcome.response();
         if let Some(write) = record.write.as_ref().filter(|_| call.changes_state())
             && (progress != Progress::Silent || faulted.delivery.outcome.is_success())
         {
@@ -206,14 +207,15 @@ impl Faults {
         let event = found.event.as_ref().map(|event| event.scene());
         let context = Context { scene, event: event.as_ref(), dice: found.dice };
         let faulted = so_far.after(&armed.rule, context)?;
-        if !armed.fires(scene, &found) {
-            return None;
+        armed.fires(scene, &found).then_some(faulted)
+    }
+
+    /// A preset counts once for an exchange, however many of its rules fired.
+    fn log(&mut self, fired: &[Rule], scene: &Scene<'_>) {
+        let labels: IndexSet<&str> = fired.iter().map(Rule::label).collect();
+        for label in labels {
+            self.firings.note(label, scene);
         }
-        if self.log.len() == Firing::LIMIT {
-            self.log.pop_front();
-        }
-        self.log.push_back(Firing::new(armed.rule.label(), scene));
-        Some(faulted)
     }
 
     fn note_milestones(
@@ -299,42 +301,52 @@ impl Faults {
         (!concerns.is_empty()).then(|| concerns.clone())
     }
 
-    pub fn firings(&self) -> Firings {
-        Firings { counts: self.counts(), log: self.log.clone() }
+    pub fn firings(&self) -> &Firings {
+        &self.firings
     }
 
     /// The labels of the rules, and of the presets, that have not fired at all.
     pub fn never_fired(&self) -> Vec<String> {
-        self.counts().into_iter().filter(|(_, count)| *count == 0).map(|(label, _)| label).collect()
+        let unused = self.counts().into_iter().filter(|(_, count)| *count == 0);
+        unused.map(|(label, _)| label).collect()
     }
 
     /// Every rule or preset in force, by its label, with how often it fired.
     pub fn counts(&self) -> IndexMap<String, u64> {
-        let mut counts = IndexMap::new();
-        for armed in &self.rules {
-            *counts.entry(armed.rule.label().to_owned()).or_default() += armed.fired;
-        }
-        counts
+        self.firings.counts.clone()
     }
 
     /// Adds rules after the others. Any with the same label are replaced, counters and all.
     pub fn add(&mut self, rules: Vec<Rule>) {
-        self.rules.retain(|armed| rules.iter().all(|new| new.label() != armed.rule.label()));
+        let labels: IndexSet<&str> = rules.iter().map(Rule::label).collect();
+        self.remove_where(|rule| labels.contains(rule.label()));
+        self.firings.counts.extend(labels.iter().map(|&label| (label.to_owned(), 0)));
         self.rules.extend(rules.into_iter().map(|rule| Armed::new(rule, self.seed)));
-        self.concerns.clear();
     }
 
     /// Takes out the rules with this label or this preset's name, and says whether there were any.
     pub fn remove(&mut self, name: &str) -> bool {
-        let before = self.rules.len();
-        self.rules.retain(|armed| armed.rule.label() != name && armed.rule.0.names.shown != name);
-        self.concerns.clear();
-        self.rules.len() < before
+        self.remove_where(|rule| rule.label() == name || rule.0.names.shown == name)
     }
 
-    /// Takes out every rule, and forgets all history and firings.
+    /// Takes out every rule.
+    pub fn clear(&mut self) {
+        self.remove_where(|_| true);
+    }
+
+    fn remove_where(&mut self, unwanted: impl Fn(&Rule) -> bool) -> bool {
+        let mut any = false;
+        for removed in self.rules.extract_if(.., |armed| unwanted(&armed.rule)) {
+            self.firings.counts.shift_remove(removed.rule.label());
+            any = true;
+        }
+        self.concerns.clear();
+        any
+    }
+
+    /// Keeps the rules, and forgets their counters, the history and the firings.
     pub fn reset(&mut self) {
-        *self = Self::new(Vec::new(), self.seed);
+        *self = Self::new(self.rules.drain(..).map(|armed| armed.rule).collect(), self.seed);
     }
 }
 

@@ -1,4 +1,4 @@
-//! A rule in use: its windows, its events and its count.
+//! A rule in use: its windows and its events.
 
 use std::sync::Arc;
 
@@ -14,7 +14,6 @@ use crate::arm::{ResourceId, Role};
 #[derive(Debug)]
 pub struct Armed {
     pub rule: Rule,
-    pub fired: u64,
     pub opening: Events,
     pub closing: Events,
     dice: Dice,
@@ -34,7 +33,6 @@ impl Armed {
         let dice = Dice::new(seed).about(&rule.0.names.shown).about(&rule.0.names.local);
         Self {
             rule,
-            fired: 0,
             opening: Events::default(),
             closing: Events::default(),
             dice,
@@ -72,8 +70,6 @@ impl Armed {
             Draw::Request => found.dice,
             Draw::Window => self.dice.about(format!("{key} {round}")),
         };
-        let fires = trigger.admits(window, found.event.as_deref(), scene.now.elapsed, dice);
-        self.fired += u64::from(fires);
-        fires
+        trigger.admits(window, found.event.as_deref(), scene.now.elapsed, dice)
     }
 }

@@ -37,6 +37,8 @@ pub struct Edit {
     headers: IndexMap<Header, Many<Template>>,
     /// Headers to take out.
     remove_headers: Many<Header>,
+    /// JSON paths to each of whose values `set`, `append`, `remove`, `retype` and `reorder` apply.
+    within: Many<Path>,
     /// JSON paths and their new values. Missing keys are added.
     #[schemars(with = "BTreeMap<String, JsonTemplate>")]
     set: IndexMap<Path, JsonTemplate>,
@@ -86,14 +88,21 @@ impl Edit {
             response.headers.remove(name);
         }
         if !(self.set.is_empty() && self.append.is_empty() && self.remove.is_empty()) {
-            response.body = json::edited(&response.body, |json| self.change_values(json, context));
+            self.change_json(response, |json| self.change_values(json, context));
         }
         for rewrite in self.rewrite.iter() {
             rewrite.apply(response, context);
         }
         if !(self.retype.is_empty() && self.reorder.is_empty()) {
-            response.body = json::edited(&response.body, |json| self.change_shapes(json, context));
+            self.change_json(response, |json| self.change_shapes(json, context));
         }
+    }
+
+    fn change_json(&self, response: &mut Response, change: impl Fn(&mut Value)) {
+        response.body = json::edited(&response.body, |json| match &self.within[..] {
+            [] => change(json),
+            paths => paths.iter().for_each(|path| path.change(json, &change)),
+        });
     }
 
     fn change_values(&self, json: &mut Value, context: Context<'_>) {

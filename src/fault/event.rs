@@ -65,6 +65,8 @@ enum Reach {
     Operation,
     /// Those for the same resource, and for lists that hold it.
     Resource,
+    /// Those for any resource with the same parent.
+    Siblings,
     /// Those for the resource's parent and everything under it.
     Parent,
     /// All.
@@ -120,7 +122,7 @@ impl Events {
         let scope = match cue.reach {
             Reach::Operation => scene.operation_key(),
             Reach::Resource => resource.key().to_owned(),
-            Reach::Parent => resource.parent().map(|it| it.key().to_owned()).unwrap_or_default(),
+            Reach::Siblings | Reach::Parent => scene.parent_key(),
             Reach::Run => String::new(),
         };
         let event = Event {
@@ -141,9 +143,10 @@ impl Events {
         match cue.reach {
             Reach::Operation => self.0.get(&scene.operation_key()),
             Reach::Resource if scene.role == Role::List => (self.0.values())
-                .filter(|event| holds(resource, &event.call.resource))
+                .filter(|it| it.call.resource == *resource || holds(resource, &it.call.resource))
                 .max_by_key(|event| event.number),
             Reach::Resource => self.0.get(key),
+            Reach::Siblings => self.0.get(&scene.parent_key()),
             Reach::Parent => (key.match_indices('/').map(|(end, _)| &key[..end]).chain([key]))
                 .filter_map(|scope| self.0.get(scope))
                 .max_by_key(|event| event.number),

@@ -35,7 +35,7 @@ impl Faulted {
                     delivery.outcome = Response::new(StatusCode::OK).into();
                     // A bare reply has just the headers that it asks for.
                     if !edit.usual_headers {
-                        next.set_headers.extend(PACING);
+                        next.set_headers.push(RETRY_AFTER);
                     }
                 }
                 edit.apply(delivery.outcome.response_mut()?, context);
@@ -69,7 +69,7 @@ impl Faulted {
         }
         // Retries that pacing hurried would all fall inside a window that is a span of time.
         if rule.0.trigger.lasts.is_some() {
-            next.set_headers.extend(PACING);
+            next.set_headers.push(RETRY_AFTER);
         }
         if !next.fired.contains(&rule.0.names.shown) {
             next.fired.push(rule.0.names.shown.clone());
@@ -78,11 +78,3 @@ impl Faulted {
         changed.then_some(next)
     }
 }
-
-/// The headers with which pacing hurries a client.
-const PACING: [HeaderName; 4] = [
-    RETRY_AFTER,
-    HeaderName::from_static("retry-after-ms"),
-    HeaderName::from_static("x-ms-retry-after-ms"),
-    HeaderName::from_static("x-go-azure-sdk-skip-polling-delay"),
-];

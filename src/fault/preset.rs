@@ -1,10 +1,14 @@
 //! Presets: rule files with parameters, kept in `presets/` and built into the binary.
 
+mod keys;
+
 use include_dir::{Dir, include_dir};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::keys::{COMMON_KEYS, CommonKey};
+use self::keys::{aim, split};
 use super::rule::{Names, Rule, Written};
 use super::selector::ROLES;
 use super::syntax::{plain, suggestion};
@@ -24,7 +28,10 @@ pub struct Preset {
     /// Its own parameters. Every preset also takes those in [`COMMON_KEYS`].
     #[serde(default)]
     pub parameters: IndexMap<String, Parameter>,
-    #[serde(rename(deserialize = "rule"))]
+    /// Parts that several of its rules name.
+    #[serde(default, skip_serializing)]
+    shared: Map<String, Value>,
+    #[serde(rename = "rule", skip_serializing)]
     rules: Vec<Map<String, Value>>,
 }
 
@@ -44,28 +51,21 @@ pub struct Parameter {
     pub help: String,
     /// The only values that it takes, if there are any.
     #[serde(default)]
-    pub choices: Vec<String>,
+    pub choices: Vec<Value>,
+    /// For each choice, more values that the rules can name.
+    #[serde(default, skip_serializing)]
+    implies: IndexMap<String, Map<String, Value>>,
     /// Whether a value is read as JSON where it can be, although the default is a text.
     #[serde(default, skip_serializing)]
     json: bool,
-}
-
-/// A key that every preset takes.
-pub struct CommonKey {
-    pub name: &'static str,
-    pub help: &'static str,
-    /// The field of a rule that it replaces.
-    field: &'static [&'static str],
 }
 
 /// The rules for `PRESET[:key=value,...]`.
 pub fn preset(spec: &str) -> Result<Vec<Rule>> {
     let (preset, arguments) = Preset::with_arguments(spec)?;
     let build = |(written, index): (Value, usize)| {
-        let written = Written::deserialize(written).explain(
-            format_args!("{spec}"),
-            format_args!("`armtape faults {}` shows its parameters", preset.name),
-        )?;
+        let written = Written::deserialize(written)
+            .explain(spec, format_args!("`armtape faults {}` shows its parameters", preset.name))?;
         let local = written.name.clone().unwrap_or_else(|| index.to_string());
         let (shown, label) = (preset.name.to_owned(), spec.trim().to_owned());
         (written.build(Names { shown, source: label.clone(), label, local }))
@@ -121,7 +121,7 @@ impl Preset {
                     let value = parameter.read(key, text).map_err(|error| error.at(self.name))?;
                     values.insert(key, value);
                 }
-                (None, Some(key)) => common.push((key, key.read(text))),
+                (None, Some(key)) => common.push((key, text)),
                 (None, None) => {
                     let own = self.parameters.keys().map(String::as_str);
                     let known: Vec<&str> =
@@ -131,32 +131,32 @@ impl Preset {
                 }
             }
         }
-        Ok(self.rules.iter().filter_map(|rule| expand(rule.clone(), &values, &common)).collect())
-    }
-}
-
-/// One rule, unless its `only` or `unless` leaves it out.
-fn expand(
-    mut rule: Map<String, Value>,
-    values: &IndexMap<&str, Value>,
-    common: &[(&CommonKey, Value)],
-) -> Option<Value> {
-    let mut holds = |condition| {
-        let Value::Object(wanted) = rule.shift_remove(condition)? else { return None };
-        Some(wanted.iter().all(|(key, wanted)| values.get(key.as_str()) == Some(wanted)))
-    };
-    if holds("only") == Some(false) || holds("unless") == Some(true) {
-        return None;
-    }
-    let prepares = rule.shift_remove("prepares").is_some();
-    let mut rule = fill(&rule.into(), values);
-    // A rule that follows another is aimed by it, and one that prepares the ground is not counted.
-    if rule["from"]["fired"].is_null() {
-        for (key, value) in common.iter().filter(|(key, _)| !prepares || key.name == "on") {
-            key.field.iter().fold(&mut rule, |table, field| &mut table[field]).clone_from(value);
+        for (key, parameter) in &self.parameters {
+            let implied = parameter.implies.get(&*plain(&values[key.as_str()]));
+            for (key, value) in implied.into_iter().flatten() {
+                values.insert(key, fill(value, &values));
+            }
         }
+        for (key, value) in &self.shared {
+            values.insert(key, fill(value, &values));
+        }
+        let rules: Vec<Value> = (self.rules.iter().cloned())
+            .filter_map(|mut rule| {
+                let only = rule.shift_remove("only").unwrap_or_default();
+                let holds = |(key, wanted): (&String, _)| values.get(key.as_str()) == Some(wanted);
+                only.as_object().into_iter().flatten().all(holds).then_some(())?;
+                aim(fill(&rule.into(), &values), &common)
+            })
+            .collect();
+        if rules.is_empty() {
+            let problem = format!("{} does not apply to writes of that role", self.name);
+            return Err(Error::new(
+                problem,
+                format_args!("`armtape faults {}` shows its rules", self.name),
+            ));
+        }
+        Ok(rules)
     }
-    Some(rule)
 }
 
 /// Fills in the `{{parameters}}`, and leaves other placeholders for when the rule fires.
@@ -181,8 +181,12 @@ fn fill(written: &Value, values: &IndexMap<&str, Value>) -> Value {
 
 impl Parameter {
     fn read(&self, key: &str, text: &str) -> Result<Value> {
-        if !self.choices.is_empty() && !self.choices.iter().any(|choice| choice == text) {
-            let choices: Vec<&str> = self.choices.iter().map(String::as_str).collect();
+        if let Some(choice) = self.choices.iter().find(|it| plain(it).eq_ignore_ascii_case(text)) {
+            return Ok(choice.clone());
+        }
+        if !self.choices.is_empty() {
+            let choices: Vec<_> = self.choices.iter().map(plain).collect();
+            let choices: Vec<&str> = choices.iter().map(AsRef::as_ref).collect();
             let problem = format!("`{key}` cannot be `{text}`");
             return Err(Error::new(problem, suggestion(text, &choices)));
         }
@@ -195,84 +199,9 @@ impl Parameter {
     }
 }
 
-impl CommonKey {
-    fn read(&self, text: &str) -> Value {
-        let number =
-            || text.parse::<u32>().map(Value::from).or(text.parse::<f64>().map(Value::from));
-        match self.name {
-            "times" | "chance" | "skip" => number().unwrap_or_else(|_| text.into()),
-            "on" | "role" | "started_by" => text.split('|').collect(),
-            _ => text.into(),
-        }
-    }
-}
-
-/// Splits at each comma that starts another `key=`, so that a path or a text can hold commas.
-fn split(mut rest: &str) -> Result<IndexMap<&str, &str>> {
-    fn pair(text: &str) -> Option<(&str, &str)> {
-        let end = text.find(|it: char| !(it.is_ascii_alphabetic() || "_- ".contains(it)))?;
-        Some((text[..end].trim(), text[end..].strip_prefix('=')?))
-    }
-    let mut arguments = IndexMap::new();
-    while !rest.trim().is_empty() {
-        let (key, after) = pair(rest).ok_or_else(|| {
-            Error::new(
-                format_args!("`{rest}` is not key=value"),
-                "write PRESET:key=value,key=value",
-            )
-        })?;
-        let next = after.match_indices(',').find(|(at, _)| pair(&after[at + 1..]).is_some());
-        let (value, others) = next.map_or((after, ""), |(at, _)| (&after[..at], &after[at + 1..]));
-        if arguments.insert(key, value.trim()).is_some() {
-            return Err(Error::new(format_args!("`{key}` is given twice"), "keep one of them"));
-        }
-        rest = others;
-    }
-    Ok(arguments)
-}
-
 fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
     static FOLDER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/fault/presets");
     FOLDER.files().filter_map(|file| {
         Some((file.path().to_str()?.strip_suffix(".toml")?, file.contents_utf8()?))
     })
 }
-
-pub const COMMON_KEYS: &[CommonKey] = &[
-    CommonKey {
-        name: "on",
-        help: "a resource type or ID, or its last segments; * is any text",
-        field: &["on"],
-    },
-    CommonKey {
-        name: "times",
-        help: "how many hits for each resource or operation, or `always`",
-        field: &["times"],
-    },
-    CommonKey { name: "chance", help: "the probability of a hit, from 0 to 1", field: &["chance"] },
-    CommonKey {
-        name: "skip",
-        help: "a count of matches, or a span of time, to let through first",
-        field: &["skip"],
-    },
-    CommonKey {
-        name: "role",
-        help: "the requests to act on, such as `delete` or `read|list`",
-        field: &["role"],
-    },
-    CommonKey {
-        name: "started_by",
-        help: "only during or after a write of this role",
-        field: &["where", "started_by"],
-    },
-    CommonKey {
-        name: "naming",
-        help: "only during or after a write whose body has this text",
-        field: &["where", "write", "contains"],
-    },
-    CommonKey {
-        name: "key",
-        help: "what is counted apart: run, resource, parent, operation or token",
-        field: &["key"],
-    },
-];

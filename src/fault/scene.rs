@@ -63,6 +63,10 @@ impl<'a> Scene<'a> {
             .get_or_init(|| self.answer.and_then(|answer| answer.body.json()).unwrap_or_default())
     }
 
+    pub fn parent_key(&self) -> String {
+        self.call.resource.parent().map(|parent| parent.key().to_owned()).unwrap_or_default()
+    }
+
     /// Names the operation without the tracker's number, which depends on the order of arrival.
     pub fn operation_key(&self) -> String {
         format!("{}#{}", self.call.resource.key(), self.write.map_or(0, |write| write.ordinal))

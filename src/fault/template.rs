@@ -2,14 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::dice::Dice;
-use super::json::Path;
-use super::page;
 use super::scene::Scene;
-use super::syntax::{Scalar, plain, suggestion};
-use crate::arm::Claims;
+use super::syntax::{Scalar, plain};
+use super::variable::Variable;
 
 /// What placeholders are filled from.
 #[derive(Clone, Copy)]
@@ -36,6 +34,15 @@ enum Piece {
 impl Template {
     pub fn text(&self, context: Context<'_>) -> String {
         self.0.iter().map(|piece| plain(&piece.value(context)).into_owned()).collect()
+    }
+
+    /// As a regular expression's replacement, in which a placeholder's `$` must not name a group.
+    pub fn replacement(&self, context: Context<'_>) -> String {
+        let part = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            _ => plain(&piece.value(context)).replace('$', "$$"),
+        };
+        self.0.iter().map(part).collect()
     }
 
     /// A placeholder with nothing round it keeps its JSON type.
@@ -159,112 +166,3 @@ impl TryFrom<Value> for JsonTemplate {
         })
     }
 }
-
-#[derive(Debug)]
-struct Variable {
-    name: &'static str,
-    source: Source,
-    /// The header's or parameter's name.
-    field: String,
-    path: Option<Path>,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Source {
-    Scene(fn(&Scene<'_>) -> Value),
-    /// Followed by a name.
-    Field(fn(&Scene<'_>, &str) -> Value),
-    /// Followed by a JSON path, or by nothing for the whole.
-    Json(fn(&Scene<'_>) -> Value),
-    Guid,
-}
-
-impl Variable {
-    fn parse(written: &str) -> Result<Self, String> {
-        for &(name, source) in VARIABLES {
-            let (field, path) = match (source, written.strip_prefix(name)) {
-                (Source::Field(_), Some(rest)) if rest.starts_with('.') => (&rest[1..], None),
-                (Source::Field(_), Some("")) => {
-                    return Err(format!("`{name}` needs a name after it: {{{{{name}.NAME}}}}"));
-                }
-                (Source::Json(_), Some(rest)) if rest.starts_with(['.', '[']) => {
-                    ("", Some(Path::try_from(rest.to_owned())?))
-                }
-                (_, Some("")) => ("", None),
-                _ => continue,
-            };
-            return Ok(Self { name, source, field: field.to_owned(), path });
-        }
-        let known: Vec<&str> = VARIABLES.iter().map(|(name, _)| *name).collect();
-        Err(format!("unknown placeholder `{written}`: {}", suggestion(written, &known)))
-    }
-
-    fn value(&self, scene: &Scene<'_>, dice: Dice) -> Value {
-        let value = match self.source {
-            Source::Scene(read) | Source::Json(read) => read(scene),
-            Source::Field(read) => read(scene, &self.field),
-            Source::Guid => dice.about("guid").guid().into(),
-        };
-        match &self.path {
-            Some(path) => path.select(&value).first().copied().cloned().unwrap_or_default(),
-            None => value,
-        }
-    }
-}
-
-/// The resource as the backend last showed it, or else what can be told from the write.
-fn last_body(scene: &Scene<'_>) -> Value {
-    scene.last.and_then(|body| body.json()).unwrap_or_else(|| {
-        let resource = &scene.call.resource;
-        let mut body = json!({ "id": resource, "name": resource.name(), "type": resource.kind() });
-        if let (Some(body), Some(Value::Object(sent))) =
-            (body.as_object_mut(), scene.write.map(|write| write.json()))
-        {
-            body.extend(sent.clone());
-        }
-        body
-    })
-}
-
-fn operation_id(scene: &Scene<'_>) -> Value {
-    let url = scene.write.and_then(|write| write.url.get()?.parse::<http::Uri>().ok());
-    let url = url.as_ref().or(scene.call.poll.map(|_| &scene.request.url));
-    url.and_then(|url| url.path().rsplit('/').next()).into()
-}
-
-fn claim(scene: &Scene<'_>, pick: fn(Claims) -> Option<String>) -> Value {
-    Claims::of(scene.request).and_then(pick).into()
-}
-
-const VARIABLES: &[(&str, Source)] = &[
-    ("resource.id", Source::Scene(|it| it.call.resource.as_str().into())),
-    ("resource.name", Source::Scene(|it| it.call.resource.name().into())),
-    ("resource.type", Source::Scene(|it| it.call.resource.kind().into())),
-    ("resource.namespace", Source::Scene(|it| it.call.resource.kind().split('/').next().into())),
-    ("resource.group", Source::Scene(|it| it.call.resource.group().into())),
-    ("resource.subscription", Source::Scene(|it| it.call.resource.subscription().into())),
-    ("resource.parent", Source::Scene(|it| it.call.resource.parent().map(String::from).into())),
-    ("request.method", Source::Scene(|it| it.request.method.as_str().into())),
-    ("request.url", Source::Scene(|it| it.request.url.to_string().into())),
-    ("request.host", Source::Scene(|it| it.request.host().into())),
-    ("request.path", Source::Scene(|it| it.request.url.path().into())),
-    ("request.query", Source::Field(|it, name| it.request.query(name).into())),
-    ("request.headers", Source::Field(|it, name| it.request.header(name).into())),
-    ("request.body", Source::Json(|it| it.request_json().clone())),
-    ("answer.status", Source::Scene(|it| it.answer.map(|answer| answer.status.as_u16()).into())),
-    ("answer.headers", Source::Field(|it, name| it.answer.and_then(|a| a.header(name)).into())),
-    ("answer.body", Source::Json(|it| it.answer_json().clone())),
-    ("write.body", Source::Json(|it| it.write.map(|write| write.json().clone()).into())),
-    ("last.body", Source::Json(last_body)),
-    ("operation.id", Source::Scene(operation_id)),
-    ("operation.url", Source::Scene(|it| it.write.and_then(|w| w.url.get().cloned()).into())),
-    ("operation.started", Source::Scene(|it| json!(it.write.map_or(it.now, |w| w.at).wall))),
-    ("caller.tenant", Source::Scene(|it| claim(it, |claims| claims.tenant))),
-    ("caller.client", Source::Scene(|it| claim(it, |claims| claims.client))),
-    ("caller.principal", Source::Scene(|it| claim(it, |claims| claims.principal))),
-    ("next_page", Source::Scene(|it| page::invented_link(it.request, it.page).into())),
-    ("now", Source::Scene(|it| json!(it.now.wall))),
-    ("guid", Source::Guid),
-    ("null", Source::Scene(|_| Value::Null)),
-    ("braces", Source::Scene(|_| "{{".into())),
-];

@@ -108,7 +108,7 @@ impl Key {
         match self {
             Self::Run => String::new(),
             Self::Resource => resource.key().to_owned(),
-            Self::Parent => resource.parent().map(|it| it.key().to_owned()).unwrap_or_default(),
+            Self::Parent => scene.parent_key(),
             Self::Operation => scene.operation_key(),
             // Hashed, so that no token is kept.
             Self::Token => {
