@@ -17,9 +17,12 @@ mod operation;
 mod read;
 mod refusal;
 mod state;
+mod storage;
 mod template;
 #[cfg(test)]
 mod tests;
+mod vault;
+mod view;
 mod write;
 
 use std::collections::BTreeSet;
@@ -84,6 +87,8 @@ impl Emulator {
         self.cloud = Cloud::of(request.host()).map_or(&Cloud::PUBLIC, |(cloud, _)| cloud);
         let answer = match call.service {
             Service::Arm => self.answer_arm(call, request),
+            Service::Storage => self.answer_storage(request),
+            Service::KeyVault => self.answer_vault(request),
             _ => Err(Refusal::not_modelled(request)),
         };
         answer.unwrap_or_else(Response::from)
@@ -96,6 +101,10 @@ impl Emulator {
         }
         let id = self.canonical(&ResourceId::new(request.url.path()));
         self.check_locks(&id, &request.method)?;
+        if let Some(answer) = self.view(&id, request).or_else(|| self.access_policies(&id, request))
+        {
+            return answer;
+        }
         match request.method {
             Method::POST => self.act(&id, request),
             Method::GET if id.is_collection() => self.list(&id, request),

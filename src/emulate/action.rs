@@ -19,11 +19,10 @@ impl Emulator {
         if word.eq_ignore_ascii_case("checkNameAvailability") {
             return Ok(self.check_name_availability(path, &sent));
         }
-        // A few actions take two segments, such as `host/default/listKeys` without its child.
-        let length = if path.is_collection() { 1 } else { 2 };
-        let id = self.canonical(&path.without_last(length));
-        let word =
-            path.as_str()[path.without_last(length).as_str().len()..].trim_start_matches('/');
+        // A few actions take two segments, such as `backups/latest`.
+        let target = path.without_last(if path.is_collection() { 1 } else { 2 });
+        let word = path.as_str()[target.as_str().len()..].trim_start_matches('/');
+        let id = self.canonical(&target);
         let model = self.model(&id);
         let Some(action) = entry(&model.actions, word) else {
             return Err(Refusal::unknown(
@@ -43,7 +42,10 @@ impl Emulator {
                 Refusal::bad_request("InvalidParameter", "The request does not name a key.")
             })?;
             let next = self.key_generation(&id, &label) + 1;
-            self.state.amend(&id, |it| _ = it.notes.insert(key_note(&label), next.into()));
+            self.state.set_note(&id, &key_note(&label), next);
+        }
+        for (name, text) in &action.notes {
+            self.state.set_note(&id, name, text.as_str());
         }
         let shown = self.show(&*self.require(&id)?);
         let subject = Subject { body: &shown, ..subject };
@@ -59,8 +61,7 @@ impl Emulator {
 
     /// How often a resource's key has been regenerated.
     pub(super) fn key_generation(&self, id: &ResourceId, label: &str) -> u64 {
-        let generation = self.state.get(id).and_then(|it| it.notes.get(&key_note(label)));
-        generation.and_then(Value::as_u64).unwrap_or_default()
+        self.state.note(id, &key_note(label)).and_then(Value::as_u64).unwrap_or_default()
     }
 
     fn check_name_availability(&self, path: &ResourceId, sent: &Value) -> Response {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use include_dir::{Dir, include_dir};
 use serde_json::{Map, Value};
 
+use super::fields;
 use super::model::{Model, entry};
 use crate::error::{Error, Explain, Result};
 use crate::mistake;
@@ -111,13 +112,14 @@ fn hand_down(model: &mut Value) {
     for (word, child) in &mut children {
         if child["like_parent"] == true {
             let mut copy = model.clone();
+            fields::take(&mut copy, "/unique");
             if let Some(Value::Object(siblings)) = copy.get_mut("children") {
                 siblings.retain(|_, sibling| sibling["like_parent"] != true);
             }
             json_patch::merge(&mut copy, child);
             *child = copy;
         }
-        for key in ["etag", "stateless", "bare_references"] {
+        for key in ["etag", "stateless", "system_data", "bare_references"] {
             if let (None, Some(inherited)) = (child.get(key), model.get(key)) {
                 child[key] = inherited.clone();
             }
@@ -142,7 +144,7 @@ mod tests {
             let typed: Model =
                 toml::from_str(&file.texts[0]).unwrap_or_else(|error| panic!("{kind}: {error}"));
             assert_eq!(typed.kind.to_ascii_lowercase(), *kind);
-            assert!(catalog.knows(kind));
+            file.parse().unwrap_or_else(|error| panic!("{kind}: {error}"));
         }
     }
 }

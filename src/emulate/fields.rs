@@ -34,6 +34,19 @@ pub fn blend(body: &mut Value, template: Value, winner: Winner) {
     }
 }
 
+/// JSON merge patch, except that tags are replaced whole.
+pub fn patch(body: &mut Value, changes: &Value) {
+    if changes.get("tags").is_some() {
+        take(body, "/tags");
+    }
+    json_patch::merge(body, changes);
+}
+
+/// To Azure, a field that is null was not sent.
+pub fn drop_nulls(body: &mut Value) {
+    edit_objects(body, &mut |fields| fields.retain(|_, value| !value.is_null()));
+}
+
 /// Puts `value` at `pointer`, making objects of whatever is in the way.
 pub fn set(body: &mut Value, pointer: &str, value: Value) {
     let mut place = body;
@@ -55,6 +68,14 @@ pub fn take(body: &mut Value, pointer: &str) -> Option<Value> {
 /// The text at `pointer`, or an empty one.
 pub fn text<'a>(body: &'a Value, pointer: &str) -> &'a str {
     body.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// A text as it is, and anything else as JSON.
+pub fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
 }
 
 /// Whether `value`, written out, is `expected` apart from letter case.

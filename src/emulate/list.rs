@@ -8,10 +8,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::filter::Filter;
-use super::model::entry;
-use super::operation::carrying;
 use super::state::Resource;
-use super::template::Subject;
 use super::{Answer, Emulator, Refusal, fields};
 use crate::arm::ResourceId;
 use crate::exchange::{Request, Response};
@@ -23,12 +20,6 @@ type Members<'a> = Box<dyn Iterator<Item = Arc<Resource>> + 'a>;
 
 impl Emulator {
     pub(super) fn list(&self, path: &ResourceId, request: &Request) -> Answer {
-        let holder = path.without_last(1);
-        if let Some(view) = entry(&self.model(&holder).views, path.name()) {
-            let resource = self.require(&holder)?;
-            let body = view.fill(self, Subject::new(&resource.id, &self.show(&resource)));
-            return Ok(carrying(StatusCode::OK, body.as_ref()));
-        }
         self.require_parents(path)?;
         let filter = Filter::parse(&request.query("$filter").unwrap_or_default())?;
         let top = request.query("$top").and_then(|top| top.parse().ok());
@@ -36,7 +27,7 @@ impl Emulator {
         let after = request.query("$skipToken").map(|token| resumed(&token)).transpose()?;
         let is_mixed = path.kind().eq_ignore_ascii_case("Microsoft.Resources/resources");
         let members = if is_mixed {
-            self.tracked(&holder, &filter, after.as_deref())
+            self.tracked(&path.without_last(1), &filter, after.as_deref())
         } else {
             self.in_scope(path, &filter, after.as_deref())
         };
@@ -65,6 +56,14 @@ impl Emulator {
             .standing_names(&model)
             .filter_map(|name| self.find(&self.canonical(&format!("{path}/{name}").into())));
         Box::new(in_order(stored.chain(standing), after))
+    }
+
+    /// How many members a collection has.
+    pub(super) fn count(&self, path: &ResourceId) -> usize {
+        let model = self.model(path);
+        let is_unwritten = |name: &&str| self.state.get(&format!("{path}/{name}").into()).is_none();
+        self.state.under(path.as_str(), Some(&path.kind()), None).count()
+            + self.standing_names(&model).filter(is_unwritten).count()
     }
 
     /// What a list of one type shows at a scope.

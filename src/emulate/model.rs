@@ -25,6 +25,8 @@ pub struct Model {
     pub(super) etag: Option<Etag>,
     /// Whether the type has no `properties.provisioningState`. Children inherit it.
     pub(super) stateless: bool,
+    /// Whether reads show who made and changed it, in `systemData`. Children inherit it.
+    pub(super) system_data: bool,
     /// Whether an object that has another resource's `id` loses its other fields. Children inherit it.
     pub(super) bare_references: bool,
     /// Whether a PUT keeps the fields that it leaves out, as a PATCH does.
@@ -57,6 +59,8 @@ pub struct Model {
     pub(super) actions: BTreeMap<String, Action>,
     /// Bodies for GETs one segment below a resource that are not lists of children.
     pub(super) views: BTreeMap<String, Template>,
+    /// Like `views`, but a PUT replaces one. These are the bodies that they start with.
+    pub(super) documents: BTreeMap<String, Template>,
     /// Child types, by their segment in IDs. One key can name several, with commas between them.
     pub(super) children: BTreeMap<String, Arc<Model>>,
     /// For a child: where it also appears in its parent's body.
@@ -96,6 +100,10 @@ pub struct Reply {
     pub state: Option<String>,
     /// The body, if it is not the resource. A 202 and a delete have none by default.
     pub body: Option<Template>,
+    /// The path in `Azure-AsyncOperation`, if it is not the one in `operations`.
+    pub async_operation: Option<Template>,
+    /// The path in `Location`, if it is not the one in `operations`.
+    pub location: Option<Template>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -137,7 +145,7 @@ pub struct Unique {
     /// across all of Azure.
     #[serde(default)]
     pub fields: Vec<String>,
-    /// The code of the 409.
+    pub status: Status,
     pub code: String,
 }
 
@@ -148,15 +156,22 @@ pub struct Missing {
     pub code: String,
 }
 
-/// Pointers, each with the value that it must have. `*` accepts any, and an empty text none.
+/// Pointers, each with the values that it may have, with commas between them. `*` is any value, an
+/// empty text is none or an empty one, and `!` in front turns the test round.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Condition(BTreeMap<String, String>);
 
 impl Condition {
     pub fn holds(&self, body: &Value) -> bool {
-        self.0.iter().all(|(pointer, expected)| match body.pointer(pointer) {
-            Some(value) => expected == "*" || fields::is(value, expected),
-            None => expected.is_empty(),
+        self.0.iter().all(|(pointer, test)| {
+            let is = |expected: &str| match body.pointer(pointer) {
+                Some(value) => expected == "*" || fields::is(value, expected),
+                None => expected.is_empty(),
+            };
+            match test.strip_prefix('!') {
+                Some(excluded) => !excluded.split(',').any(is),
+                None => test.split(',').any(is),
+            }
         })
     }
 }
@@ -180,6 +195,9 @@ pub struct BackReference {
     pub form: ReferenceForm,
     /// The code of the 400 that a delete gets while there are any.
     pub in_use: Option<String>,
+    /// Other fields that reads show while there are any.
+    #[serde(default)]
+    pub also: Template,
 }
 
 #[derive(Debug, Default, Clone, Copy, Deserialize, JsonSchema)]
@@ -202,12 +220,22 @@ pub struct SideEffect {
     pub id: Template,
     /// Fields to set in it.
     pub body: Template,
-    /// Whether its other fields are dropped.
     #[serde(default)]
-    pub replaces: bool,
+    pub if_present: IfPresent,
     /// Whether it is deleted with this resource, although its ID lies elsewhere.
     #[serde(default)]
     pub owned: bool,
+}
+
+/// What happens to a resource that is already there.
+#[derive(Debug, Default, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum IfPresent {
+    /// It keeps its other fields.
+    #[default]
+    Merge,
+    Replace,
+    Leave,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -229,6 +257,8 @@ pub struct Action {
     pub returns: Option<Template>,
     /// Fields of the resource that it changes.
     pub sets: Option<Template>,
+    /// Texts to keep out of sight, for `${note:NAME}`.
+    pub notes: BTreeMap<String, String>,
     /// The label of a `${key}` that gets a new value.
     pub regenerates: Option<Template>,
     /// Whether it deletes the resource.

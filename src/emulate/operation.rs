@@ -91,14 +91,20 @@ impl Emulator {
                 Poll::AsyncOperation,
                 ASYNC_OPERATION,
                 PollStyle::AsyncOperation,
-                &paths.async_operation,
+                reply.async_operation.as_ref().or(paths.async_operation.as_ref()),
                 "operations",
             ),
-            (Poll::Location, LOCATION, PollStyle::Location, &paths.location, "operationResults"),
+            (
+                Poll::Location,
+                LOCATION,
+                PollStyle::Location,
+                reply.location.as_ref().or(paths.location.as_ref()),
+                "operationResults",
+            ),
         ] {
             if let (true, Some(url)) = (
                 poll == wanted || poll == Poll::Both,
-                self.polling_url(path.as_ref(), word, subject, request),
+                self.polling_url(path, word, subject, request),
             ) {
                 response = response.with_header(header, &url.to_string());
                 self.state

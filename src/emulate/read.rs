@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use http::header::ETAG;
 use http::{Method, StatusCode};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::fields::{self, Winner};
@@ -130,6 +131,11 @@ impl Emulator {
         region(bodies.find_map(|body| body["location"].as_str()).unwrap_or("global"))
     }
 
+    /// When a resource was first written, which is now if it is new.
+    pub(super) fn created(&self, id: &ResourceId) -> Timestamp {
+        self.state.get(id).map_or(self.now, |known| known.created)
+    }
+
     /// The stored body with all that a read adds to it.
     pub(super) fn show(&self, resource: &Resource) -> Value {
         let (id, model) = (&resource.id, self.model(&resource.id));
@@ -160,6 +166,7 @@ impl Emulator {
                 ReferenceForm::Text => first.into(),
             };
             fields::set(&mut body, &reference.field, value);
+            reference.also.apply(self, id, &mut body, Winner::Template);
         }
         model.on_read.apply(self, id, &mut body, Winner::Template);
         body

@@ -151,12 +151,22 @@ impl State {
         }
     }
 
+    pub(super) fn note(&self, id: &ResourceId, name: &str) -> Option<&Value> {
+        self.get(id)?.notes.get(name)
+    }
+
+    pub(super) fn set_note(&mut self, id: &ResourceId, name: &str, value: impl Into<Value>) {
+        if let Some(resource) = self.resources.get_mut(id) {
+            Arc::make_mut(resource).notes.insert(name.to_owned(), value.into());
+        }
+    }
+
     /// Removes and returns a resource's whole family.
     pub(super) fn remove(&mut self, id: &ResourceId) -> Vec<Arc<Resource>> {
         self.family(id).iter().filter_map(|member| self.remove_only(member)).collect()
     }
 
-    fn remove_only(&mut self, id: &ResourceId) -> Option<Arc<Resource>> {
+    pub(super) fn remove_only(&mut self, id: &ResourceId) -> Option<Arc<Resource>> {
         let resource = self.resources.remove(id)?;
         self.ordered.remove(id);
         self.index(&resource, Change::Remove);

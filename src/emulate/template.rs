@@ -12,7 +12,7 @@ use placeholder::Placeholder;
 pub use placeholder::Subject;
 
 use super::Emulator;
-use super::fields::{self, Winner};
+use super::fields::{self, Winner, into_text};
 use crate::arm::ResourceId;
 
 /// Any value. Its texts can hold `${placeholders}`; a field is left out if one of its placeholders
@@ -117,12 +117,5 @@ impl Node {
                 fields.iter().filter_map(|(key, node)| Some((key.clone(), fill(node)?))).collect()
             }
         })
-    }
-}
-
-fn into_text(value: Value) -> String {
-    match value {
-        Value::String(text) => text,
-        other => other.to_string(),
     }
 }

@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::fields::{self, Winner};
-use super::model::{Inside, Model, Reply};
+use super::model::{IfPresent, Inside, Model, Reply};
 use super::operation::Write;
 use super::refusal::content;
 use super::state::Resource;
@@ -84,7 +84,7 @@ impl Emulator {
     /// Stores a body, with the children inside it and whatever else the write brings about.
     pub(super) fn save(&mut self, id: &ResourceId, mut body: Value, source: Source) {
         let model = self.model(id);
-        fields::edit_objects(&mut body, &mut |fields| fields.retain(|_, value| !value.is_null()));
+        fields::drop_nulls(&mut body);
         let inner: Vec<_> = model
             .inner()
             .map(|child @ (.., inside)| (child, fields::take(&mut body, &inside.field)))
@@ -166,8 +166,11 @@ impl Emulator {
         effects
             .filter_map(|effect| {
                 let other = effect.id.id(self, subject)?;
-                let known = self.find(&other).filter(|_| !effect.replaces);
-                let mut body = known.map_or_else(|| json!({}), |known| known.body.clone());
+                let mut body = match (self.find(&other), effect.if_present) {
+                    (Some(_), IfPresent::Leave) => return None,
+                    (Some(present), IfPresent::Merge) => present.body.clone(),
+                    _ => json!({}),
+                };
                 let fields = effect.body.fill(self, subject).filter(Value::is_object)?;
                 fields::blend(&mut body, fields, Winner::Template);
                 Some(Effect { id: other, body, owner: effect.owned.then(|| id.clone()) })
@@ -182,12 +185,8 @@ struct Effect {
     owner: Option<ResourceId>,
 }
 
-/// JSON merge patch, except that tags are replaced whole.
 fn patched(body: &Value, changes: Value) -> Value {
     let mut body = body.clone();
-    if changes.get("tags").is_some() {
-        fields::take(&mut body, "/tags");
-    }
-    json_patch::merge(&mut body, &changes);
+    fields::patch(&mut body, &changes);
     body
 }

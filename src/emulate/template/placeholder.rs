@@ -31,6 +31,7 @@ pub enum Placeholder {
     Fact(Fact),
     Field(String),
     RequestField(String),
+    Note(String),
     Guid(String),
     Hex(usize),
     Key(KeyShape, String),
@@ -40,9 +41,11 @@ pub enum Placeholder {
     /// How many children have one of these segments.
     Count(Vec<String>),
     Parent(Box<Self>),
-    /// A value of the resource whose ID is at this pointer.
+    /// A value of the resource whose ID is at this pointer, or of the child at this path.
     Referred(String, Box<Self>),
     Converted(Box<Self>, Conversion),
+    /// A value, and the text that stands in if there is none.
+    Otherwise(Box<Self>, String),
 }
 
 type Fact = fn(&Emulator, Subject<'_>) -> Option<Value>;
@@ -64,17 +67,17 @@ const FACTS: &[(&str, Fact)] = &[
     ("location", |emulator, subject| Some(emulator.location(subject.id, subject.body).into())),
     ("storage_domain", |emulator, _| Some(emulator.cloud.storage.into())),
     ("vault_domain", |emulator, _| Some(emulator.cloud.key_vault.into())),
+    ("client", |emulator, _| Some(emulator.identity.client.as_str().into())),
     ("operation", |_, subject| Some(subject.operation?.into())),
     ("now", |emulator, _| Some(time(emulator.now))),
-    ("created", |emulator, subject| {
-        Some(time(emulator.state.get(subject.id).map_or(emulator.now, |known| known.created)))
-    }),
+    ("created", |emulator, subject| Some(time(emulator.created(subject.id)))),
 ];
 
 const CONVERSIONS: &[(&str, Conversion)] = &[
     ("lower", |value| Some(value.as_str()?.to_lowercase().into())),
     ("upper", |value| Some(value.as_str()?.to_uppercase().into())),
     ("name", |value| Some(ResourceId::new(value.as_str()?).name().into())),
+    ("tier", |sku| Some(sku.as_str()?.split('_').next()?.into())),
     ("values_by_name", |list| by_name(&list, |item| item["value"].clone())),
     ("connections_by_name", |list| {
         by_name(&list, |item| json!({ "value": item["connectionString"], "type": item["type"] }))
@@ -92,6 +95,9 @@ impl FromStr for Placeholder {
 impl Placeholder {
     fn parse(text: &str) -> Option<Self> {
         let inner = |text| Self::parse(text).map(Box::new);
+        if let Some((value, otherwise)) = text.split_once("??") {
+            return Some(Self::Otherwise(inner(value)?, otherwise.to_owned()));
+        }
         if let Some((value, conversion)) = text.rsplit_once('|') {
             return Some(Self::Converted(inner(value)?, named(CONVERSIONS, conversion)?));
         }
@@ -107,6 +113,7 @@ impl Placeholder {
         let (word, argument) = text.split_once(':').unwrap_or((text, ""));
         Some(match word {
             "request" => Self::RequestField(argument.to_owned()),
+            "note" => Self::Note(argument.to_owned()),
             "guid" => Self::Guid(argument.to_owned()),
             "hex" => Self::Hex(argument.parse().ok()?),
             "public_address" => Self::PublicAddress(argument.to_owned()),
@@ -123,15 +130,20 @@ impl Placeholder {
     pub fn value(&self, emulator: &Emulator, subject: Subject<'_>) -> Option<Value> {
         let (Subject { id, body, .. }, seed) = (subject, emulator.seed);
         let of_other = |other: ResourceId, inner: &Self| {
-            let found = emulator.find(&other);
-            let (id, body) = found.as_ref().map_or((&other, &Value::Null), |it| (&it.id, &it.body));
+            // Only what was written is consulted, so no template can lead back to itself.
+            let (id, body) =
+                emulator.state.get(&other).map_or((&other, &Value::Null), |it| (&it.id, &it.body));
             inner.value(emulator, Subject { id, body, ..subject })
         };
-        let referred = |pointer| body.pointer(pointer)?.as_str().map(ResourceId::new);
+        let referred = |place: &str| match place.starts_with('/') {
+            true => body.pointer(place)?.as_str().map(ResourceId::new),
+            false => Some(format!("{id}/{place}").into()),
+        };
         Some(match self {
             Self::Fact(fact) => fact(emulator, subject)?,
             Self::Field(pointer) => body.pointer(pointer)?.clone(),
             Self::RequestField(pointer) => subject.request.pointer(pointer)?.clone(),
+            Self::Note(name) => emulator.state.note(id, name)?.clone(),
             Self::Guid(label) => seed.guid(id, label).into(),
             Self::Hex(digits) => seed.hex(id, "hex", *digits).into(),
             Self::Key(shape, label) => {
@@ -140,21 +152,22 @@ impl Placeholder {
             }
             Self::PublicAddress(label) => seed.public_address(id, label).to_string().into(),
             Self::PrivateAddress(pointer) => {
-                let subnet = emulator.find(&referred(pointer)?);
-                let prefixes =
-                    ["/properties/addressPrefix", "/properties/addressPrefixes/0"].map(|pointer| {
-                        subnet.as_ref().map_or("", |it| fields::text(&it.body, pointer))
-                    });
+                let subnet = emulator.state.get(&referred(pointer)?);
+                let prefixes = ["/properties/addressPrefix", "/properties/addressPrefixes/0"]
+                    .map(|pointer| subnet.map_or("", |it| fields::text(&it.body, pointer)));
                 // A subnet from outside the configuration is not known, but must not fail the apply.
                 let mut prefixes = prefixes.into_iter().chain(["10.0.0.0/16"]);
                 prefixes.find_map(|prefix| seed.private_address(id, prefix))?.to_string().into()
             }
             Self::Count(words) => {
-                let count = |word| emulator.members(&format!("{id}/{word}").into(), None).count();
+                let count = |word| emulator.count(&format!("{id}/{word}").into());
                 words.iter().map(count).sum::<usize>().into()
             }
             Self::Parent(inner) => of_other(id.parent()?, inner)?,
             Self::Referred(pointer, inner) => of_other(referred(pointer)?, inner)?,
+            Self::Otherwise(inner, text) => {
+                inner.value(emulator, subject).unwrap_or_else(|| text.as_str().into())
+            }
             Self::Converted(inner, convert) => convert(inner.value(emulator, subject)?)?,
         })
     }

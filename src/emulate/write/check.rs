@@ -48,7 +48,7 @@ impl Emulator {
         match &model.unique {
             Some(unique) if self.has_twin(id, model, unique, body) => {
                 let message = format!("Another resource already exists in the place of '{id}'.");
-                Err(Refusal::conflict(&unique.code, message))
+                Err(Refusal::new(unique.status.0, &unique.code, message))
             }
             _ => Ok(()),
         }

@@ -29,6 +29,13 @@ impl Emulator {
         if !model.stateless {
             fields::set(&mut body, "/properties/provisioningState", "Succeeded".into());
         }
+        if model.system_data {
+            let (who, created) = (&self.identity.client, self.created(id));
+            body["systemData"] = json!({
+                "createdBy": who, "createdByType": "Application", "createdAt": created,
+                "lastModifiedBy": who, "lastModifiedByType": "Application", "lastModifiedAt": self.now
+            });
+        }
         if let Some(identity @ Value::Object(_)) = body.get_mut("identity") {
             self.complete_identity(id, identity);
         }
