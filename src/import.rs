@@ -2,9 +2,11 @@
 //!
 //! Each format hands what it finds to a [`Harvest`], which is where they are all made alike.
 
+mod cassette;
 mod dotnet;
 mod har;
 mod harvest;
+mod log;
 mod vcr;
 mod yaml;
 
@@ -70,9 +72,7 @@ pub fn read(source: impl Read) -> Result<Imported> {
         Some(b"Entries") => dotnet::read(&whole(source)?, &mut harvest)?,
         Some(b"log") => har::read(&whole(source)?, &mut harvest)?,
         Some(_) => vcr::read(&whole(source)?, &mut harvest)?,
-        None => {
-            return Err(Error::new("this is no known kind of file", "see `armtape import --help`"));
-        }
+        None => log::read(source, &mut harvest)?,
     };
     Ok(harvest.finish(format))
 }
@@ -90,7 +90,7 @@ fn peek(mut source: impl Read, length: usize) -> Result<(Vec<u8>, impl Read)> {
 /// The top-level key that gives a recorder's file away. Anything else is taken for a log.
 fn telling_key(head: &[u8]) -> Option<&[u8]> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"\A\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(armtape_cassette|Entries|log|interactions)"\s*:"#;
+        let json = r#"\A\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(armtape_cassette|Entries|log|interactions)"\s*:\s*[\d\[{]"#;
         let yaml = r"\A(?:(?:#.*|---|version:.*)?\r?\n)*(interactions):";
         Regex::new(&format!("(?-u){json}|{yaml}")).expect("the pattern is fixed")
     });

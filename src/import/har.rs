@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::HeaderMap;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::harvest::{self, Found, Harvest, Unusable, add_json_header};
@@ -27,7 +28,9 @@ fn entry(entry: &Value) -> Result<Found, Unusable> {
         body(&sent["postData"]),
     )?;
     let outcome = match (answer["status"].as_u64(), answer["_error"].as_str()) {
-        (Some(0) | None, Some(cause)) => Outcome::Failure(Failure::new(Cut::Close, cause)),
+        (Some(0) | None, Some(cause)) => Outcome::Failure(
+            Failure::deserialize(&answer["_failure"]).unwrap_or(Failure::new(Cut::Close, cause)),
+        ),
         (Some(0) | None, None) => Outcome::Unanswered,
         (Some(status), _) => {
             harvest::response(status, headers(&answer["headers"]), body(&answer["content"]))?.into()

@@ -24,8 +24,7 @@ use crate::text::count;
 pub struct Harvest {
     /// Each with the moment of its request, if that is known.
     found: Vec<(Option<Timestamp>, Exchange)>,
-    /// Polls and refreshes repeat their bodies, so equal ones share their memory.
-    bodies: HashSet<Bytes>,
+    bodies: Bodies,
     /// For each remark, how often it applied and where first.
     remarks: IndexMap<&'static str, (usize, Place)>,
 }
@@ -49,15 +48,17 @@ impl Found {
 pub type Unusable = &'static str;
 
 /// A place in the imported file, from 1.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Entry(usize),
+    Line(usize),
 }
 
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Entry(number) => write!(f, "entry {number}"),
+            Self::Line(number) => write!(f, "line {number}"),
         }
     }
 }
@@ -96,6 +97,10 @@ impl Harvest {
     /// Notes something about an exchange; `remark` completes "1 exchange ...".
     pub fn remark(&mut self, place: Place, remark: &'static str) {
         self.remarks.entry(remark).or_insert((0, place)).0 += 1;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty() && self.remarks.is_empty()
     }
 
     /// For formats that do not list exchanges in the order of their answers.
@@ -141,10 +146,21 @@ impl Harvest {
         if body.bytes().len() > Body::LIMIT {
             self.remark(place, "lost a body that is too large to keep");
             *body = Body::omit("it is too large");
-        } else if let Some(equal) = self.bodies.get(body.bytes()).filter(|kept| !kept.is_empty()) {
-            *body = equal.clone().into();
-        } else {
-            self.bodies.insert(body.bytes().clone());
+        }
+        self.bodies.share(body);
+    }
+}
+
+/// Polls and refreshes repeat their bodies, so equal ones are made to share their memory.
+#[derive(Default)]
+pub struct Bodies(HashSet<Bytes>);
+
+impl Bodies {
+    pub fn share(&mut self, body: &mut Body) {
+        match self.0.get(body.bytes()) {
+            Some(equal) => *body = equal.clone().into(),
+            None if body.bytes().is_empty() => {}
+            None => _ = self.0.insert(body.bytes().clone()),
         }
     }
 }
