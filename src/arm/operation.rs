@@ -38,6 +38,17 @@ pub enum Style {
 }
 
 impl Style {
+    /// What the first answer offers to be polled by.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AsyncOperationAndLocation => "Azure-AsyncOperation and Location",
+            Self::AsyncOperation => "Azure-AsyncOperation",
+            Self::Location => "Location",
+            Self::ProvisioningState => "provisioningState",
+            Self::Bare202 => "no polling header",
+        }
+    }
+
     /// The style of the operation that this answer starts, if it starts one.
     pub fn of(call: &Call, response: &Response) -> Option<Self> {
         let may_start = call.role.is_write() || call.role == Role::Action;
@@ -77,6 +88,16 @@ pub enum PollStyle {
     Location,
     /// The resource's own.
     Resource,
+}
+
+impl PollStyle {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AsyncOperation => "Azure-AsyncOperation",
+            Self::Location => "Location",
+            Self::Resource => "the resource",
+        }
+    }
 }
 
 /// How an operation ended.

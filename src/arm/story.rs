@@ -1,9 +1,15 @@
 //! A whole recording, classified.
 
+mod complaint;
+mod outline;
+
 use serde::Serialize;
 
+pub use complaint::Complaint;
+pub use outline::{Chapter, Conclusion, Outline, Write};
+
 use super::{Call, Operation, Tracker};
-use crate::exchange::Exchange;
+use crate::exchange::{Cut, Exchange, Failure, Outcome};
 
 /// What the tracker makes of a list of exchanges.
 #[derive(Debug, Default)]
@@ -46,5 +52,21 @@ impl Story {
             })
             .collect();
         Self { calls, operations }
+    }
+
+    /// What an exchange does: its action's name, or else its role's.
+    pub fn verb(&self, position: usize) -> &str {
+        let call = &self.calls[position];
+        call.action.as_deref().unwrap_or(call.role.name())
+    }
+}
+
+/// An outcome in a word or two: its status, or how it failed.
+pub fn brief(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::Response(response) => response.status.as_str().to_owned(),
+        Outcome::Failure(Failure { cut: Cut::Reset, .. }) => "connection reset".to_owned(),
+        Outcome::Failure(Failure { cut: Cut::Close, .. }) => "connection closed".to_owned(),
+        Outcome::Unanswered => "no answer".to_owned(),
     }
 }
