@@ -1,7 +1,7 @@
 //! Finds where Azure broke its own contract, or otherwise gave a client trouble.
 //!
 //! Real traffic is full of small departures. A finding's severity therefore depends on what the
-//! client that saw it does with it, and like findings on one resource type are told once.
+//! client that saw it does with it, and like findings are told once.
 
 mod bodies;
 mod casing;
@@ -16,16 +16,19 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 pub use self::rules::{RULES, Rule};
+use crate::arm::story::Complaint;
 use crate::arm::{Call, Client, ResourceId, Service, Story};
 use crate::exchange::{Exchange, Origin, Response};
 use crate::text::shortened;
 
-/// One thing that is wrong, wherever it occurs on resources of one type.
+/// One thing that is wrong, wherever it occurs.
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
     pub summary: String,
+    /// Azure's own words, from one of the exchanges.
+    pub message: Option<String>,
     pub resources: IndexSet<ResourceId>,
     /// Exchange numbers, from 1.
     pub exchanges: Vec<usize>,
@@ -82,8 +85,8 @@ pub fn findings(exchanges: &[Exchange], story: &Story) -> Vec<Finding> {
 struct Linter<'a> {
     exchanges: &'a [Exchange],
     story: &'a Story,
-    /// By rule, severity, resource type and summary.
-    findings: IndexMap<(&'static str, Severity, String, String), Finding>,
+    /// By rule, severity and summary.
+    findings: IndexMap<(&'static str, Severity, String), Finding>,
 }
 
 impl<'a> Linter<'a> {
@@ -106,18 +109,24 @@ impl<'a> Linter<'a> {
     /// `summary` does not name the resource, so that like findings fall together.
     fn add(&mut self, rule: Rule, severity: Severity, seen: Seen, summary: &str) -> &mut Finding {
         let summary = shortened(summary, 400).replace('\n', " ");
-        let kind = seen.call.resource.kind().to_ascii_lowercase();
-        let key = (rule.name, severity, kind, summary.clone());
+
+        let key = (rule.name, severity, summary.clone());
         let finding = self.findings.entry(key).or_insert_with(|| Finding {
             rule: rule.name,
             severity,
             summary,
+            message: None,
             resources: IndexSet::new(),
             exchanges: Vec::new(),
             effect: rule.effect,
             preset: rule.preset,
             faults: IndexSet::new(),
         });
+        if finding.exchanges.is_empty() {
+            let complaint = seen.exchange.outcome.response().and_then(|it| Complaint::of(&it.body));
+            let message = complaint.map(|it| shortened(&it.message, 600).into_owned());
+            finding.message = message.filter(|it| !it.is_empty());
+        }
         finding.resources.insert(seen.call.resource.clone());
         finding.faults.extend(seen.exchange.faults.iter().cloned());
         finding.citing(seen.position)
@@ -148,13 +157,17 @@ impl<'a> Seen<'a> {
         Client::of(&self.exchange.request)
     }
 
-    /// `severity` if the client is, or may be, a Terraform provider; other tools do not mind.
+    /// `severity` for a Terraform provider or an injected fault, and a step less for other tools,
+    /// which keep no state that could go wrong.
     fn for_providers(self, severity: Severity) -> Severity {
-        let agent = self.exchange.request.header(USER_AGENT);
-        let minds = agent.is_none_or(|agent| agent.contains("terraform-provider-"))
-            || self.client() == Client::GoAzureSdk
-            || !self.exchange.faults.is_empty();
-        if minds { severity } else { Severity::Note }
+        let agent = self.exchange.request.header(USER_AGENT).unwrap_or_default();
+        match severity {
+            _ if agent.contains("terraform-provider-") || !self.exchange.faults.is_empty() => {
+                severity
+            }
+            Severity::Error => Severity::Warning,
+            _ => Severity::Note,
+        }
     }
 }
 

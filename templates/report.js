@@ -3,7 +3,8 @@
 
 /**
  * Exchanges are numbered from 1, and times are in milliseconds.
- * @typedef {{ rule: string, severity: string, summary: string, resources: string[],
+ * @typedef {{ rule: string, severity: string, summary: string, message: ?string,
+ *   resources: string[],
  *   exchanges: number[], effect: string, preset: ?string, faults: string[] }} Finding
  * @typedef {{ verb: string, write: number, at_ms: number, took_ms: number, outcome: string,
  *   summary: string }} Write
@@ -89,13 +90,15 @@ function tone({ origin, faults, trouble }) {
 }
 
 /** @param {Finding} finding */
-function findingRow({ rule, severity, summary, resources, exchanges, effect, preset, faults }) {
+function findingRow(finding) {
+  const { rule, severity, summary, message, resources, exchanges, effect, preset, faults } = finding;
   const others = resources.length > 1 ? ` and ${resources.length - 1} more` : "";
   const links = exchanges.slice(0, 8).map((number) => link(number, `#${number}`));
   const where = make("p", "", ...links, `${resources[0].split("/").pop()}${others}`);
   if (faults.length > 0) where.append(" · made by ", make("b", "fault", faults.join(", ")));
   if (preset) where.append(" · reproduce with ", make("code", "", `--fault ${preset}`));
   const title = make("p", "", make("b", "", `${severity} ${rule}`), `: ${summary}`);
+  if (message) title.append(". ", make("q", "", message));
   return make("div", `finding ${severity}`, title, where, make("p", "quiet", effect));
 }
 
@@ -198,7 +201,7 @@ function showResources() {
  * @param {string} title
  * @param {number[]} parts
  */
-function message(title, parts) {
+function half(title, parts) {
   const [headers, body] = parts.map((part) => data.texts[part]);
   const section = make("section", "", make("h3", "", title));
   if (headers) {
@@ -228,8 +231,8 @@ function showExchange() {
     make("h2", "", `#${number} ${verb} ${owners.get(number)?.label}`),
     facts,
     make("pre", "", `${method} ${url}`),
-    message("Request", parts.slice(0, 2)),
-    message(`Response: ${outcome}`, parts.slice(2)),
+    half("Request", parts.slice(0, 2)),
+    half(`Response: ${outcome}`, parts.slice(2)),
   );
   for (const anchor of document.querySelectorAll("main a")) {
     anchor.ariaCurrent = anchor.getAttribute("href") === location.hash ? "true" : null;

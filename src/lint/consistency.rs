@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Severity::{Error, Warning};
 use super::rules::{ALIVE_AFTER_DELETE, MISSING_AFTER_CREATE, STALE_LIST, STALE_READ};
-use super::{Linter, Seen, bodies, unless_recovered};
+use super::{Linter, Seen, bodies};
 use crate::arm::{Ending, Progress, ResourceId, Role};
 use crate::exchange::{Body, Response};
 
@@ -141,12 +141,12 @@ impl Account<'_> {
             let (rule, severity, summary) = match write.call.role {
                 Role::Delete => (
                     ALIVE_AFTER_DELETE,
-                    read.for_providers(unless_recovered(recovered)).min(Warning),
+                    if recovered { Warning } else { read.for_providers(Error) },
                     "a read finds a resource whose delete had succeeded",
                 ),
                 _ => (
                     MISSING_AFTER_CREATE,
-                    read.for_providers(Error).min(Warning),
+                    read.for_providers(Error),
                     "a read gets 404 for a resource whose write had succeeded",
                 ),
             };

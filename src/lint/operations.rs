@@ -1,5 +1,6 @@
 //! How operations start, what their polls say, and how they end.
 
+use foldhash::HashMap;
 use http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use http::{StatusCode, Uri};
 use serde::de::IgnoredAny;
@@ -17,20 +18,31 @@ use crate::exchange::Response;
 use crate::text::count;
 
 pub fn check(linter: &mut Linter) {
+    let operations = linter.story.operations.iter();
+    let succeeded = operations.filter(|told| told.operation.ending == Some(Ending::Succeeded));
+    let latest_success: HashMap<_, _> = succeeded
+        .map(|told| {
+            ((&told.operation.resource, told.operation.started_by == Role::Delete), told.write)
+        })
+        .collect();
     for told in &linter.story.operations {
+        let key = (&told.operation.resource, told.operation.started_by == Role::Delete);
+        let was_redone = latest_success.get(&key).is_some_and(|&write| write > told.write);
         let write = linter.at(told.write);
         if let Some(response) = write.response().filter(|_| write.call.service == Service::Arm) {
             start(linter, write, response, told);
-            polls(linter, told);
+            polls(linter, told, was_redone);
         }
     }
 }
 
 fn start(linter: &mut Linter, write: Seen, response: &Response, told: &ToldOperation) {
     if told.operation.style == Style::Bare202 {
-        let severity = write.for_providers(unless_recovered(told.operation.ending.is_some()));
+        let severity = unless_recovered(
+            told.operation.ending.is_some() || write.for_providers(Error) != Error,
+        );
         let summary = "a 202 has neither Azure-AsyncOperation nor Location";
-        linter.add(POLLING_HEADER_MISSING, severity.min(Warning), write, summary);
+        linter.add(POLLING_HEADER_MISSING, severity, write, summary);
     }
     let header = response.header(ASYNC_OPERATION).or(response.header(LOCATION));
     let is_polled_by_url = !matches!(told.operation.style, Style::ProvisioningState);
@@ -60,7 +72,8 @@ fn retry_after(linter: &mut Linter, seen: Seen, response: &Response) {
     }
 }
 
-fn polls(linter: &mut Linter, told: &ToldOperation) {
+/// `was_redone` says that a later operation did what this one was to do.
+fn polls(linter: &mut Linter, told: &ToldOperation, was_redone: bool) {
     let mut is_explained = false;
     for &position in &told.polls {
         let poll = linter.at(position);
@@ -74,6 +87,7 @@ fn polls(linter: &mut Linter, told: &ToldOperation) {
         let flaw = flaw(poll, response, progress, told);
         is_explained = flaw.as_ref().is_some_and(|(_, severity, _)| *severity == Error);
         if let Some((rule, severity, summary)) = flaw {
+            let severity = if was_redone { severity.max(Warning) } else { severity };
             linter.add(rule, severity, poll, &summary).citing(told.write);
         }
         // What a client fetches after the end is its result, no longer its state.
@@ -98,8 +112,10 @@ fn never_ended(linter: &mut Linter, told: &ToldOperation, last: Seen) {
     let accepted = response.status == StatusCode::ACCEPTED;
     let rule = if accepted { NEVER_ENDED.like("lro-202-forever") } else { NEVER_ENDED };
     // Other tools often stop polling on purpose.
-    let severity =
-        last.for_providers(Error).min(if told.polls.len() >= MANY { Warning } else { Note });
+    let severity = match last.for_providers(Error) {
+        Warning if told.polls.len() < MANY => Note,
+        severity => severity,
+    };
     linter.add(rule, severity, last, &summary).citing(told.write);
 }
 
@@ -144,7 +160,8 @@ fn failed(
         (_, PollStyle::Location) => ("failed", "lro-failed-as-200"),
         _ => ("failed", "lro-failed-orphan"),
     };
-    let why = Complaint::of(&response.body).map(|why| format!(": {why}")).unwrap_or_default();
+    let code = Complaint::of(&response.body).unwrap_or_default().code;
+    let why = if code.is_empty() { code } else { format!(" with {code}") };
     let summary = format!("the {} {how}{why}", told.operation.started_by.name());
     (OPERATION_FAILED.like(preset), Error, summary)
 }
@@ -187,11 +204,7 @@ fn state_flaw(
         Some((ODD_TERMINAL_STATE, Note, format!("an operation ends in {word:?}")))
     } else if among(SOUND_FINAL) {
         let summary = format!("a poll says {word:?}, which sounds final but ends no operation");
-        Some((
-            ODD_TERMINAL_STATE,
-            if is_stuck { poll.for_providers(Error).min(Warning) } else { Note },
-            summary,
-        ))
+        Some((ODD_TERMINAL_STATE, if is_stuck { poll.for_providers(Error) } else { Note }, summary))
     } else if among(IN_PROGRESS) || !owes_status {
         None
     } else {

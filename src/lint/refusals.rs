@@ -46,10 +46,6 @@ fn flaw(seen: Seen, severity: Severity) -> Option<(Rule, Severity, String)> {
     let answered = format!("{what} was answered {}", status_and_code(response));
     let complaint = Complaint::of(&response.body).unwrap_or_default();
     let known = CODES.iter().find(|(code, _)| complaint.code.starts_with(code)).map(|it| it.1);
-    let explained = || match complaint.message.as_str() {
-        "" => answered.clone(),
-        message => format!("{answered}: {message}"),
-    };
     let has_text =
         !response.body.bytes().is_empty() && response.body.parse::<IgnoredAny>().is_none();
     let is_look = !seen.call.changes_state() && status == 404;
@@ -60,15 +56,13 @@ fn flaw(seen: Seen, severity: Severity) -> Option<(Rule, Severity, String)> {
         429 => (THROTTLED.like(known.unwrap_or("throttle")), severity, answered),
         // The operation's own check has the rest of what a poll can be told.
         _ if seen.call.role == Role::Poll => return None,
-        500.. => (SERVER_ERROR, severity, explained()),
+        500.. => (SERVER_ERROR, severity, answered),
         // Asking whether something exists, and deleting what is gone, are everyday business.
         404 if is_look || seen.call.role == Role::Delete => return None,
         // Data planes challenge every new client, and refuse until a permission has spread.
         _ if !is_arm && (status == 401 || severity == Warning) => return None,
         _ if known.is_some() => (Rule { preset: known, ..REFUSED }, severity, answered),
-        _ if seen.call.changes_state() => {
-            (REFUSED, seen.for_providers(severity).min(Warning), explained())
-        }
+        _ if seen.call.changes_state() => (REFUSED, severity, answered),
         _ => (REFUSED, seen.for_providers(Warning), answered),
     })
 }
