@@ -59,7 +59,8 @@ impl Provider {
         for thread in Thread::all_of(self.process.pid)? {
             let call = thread.call()?.ok_or(Obstacle::Awake(thread))?;
             match call.number {
-                libc::SYS_futex => {}
+                // A `futex` with a timeout goes on under the second name once it has been paused.
+                libc::SYS_futex | libc::SYS_restart_syscall => {}
                 libc::SYS_epoll_wait | libc::SYS_epoll_pwait => {
                     pollers.push((thread, call.registers[3] as i32));
                 }
