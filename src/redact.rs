@@ -5,6 +5,7 @@
 //! it recurs, under any `escape` and inside base64 (`encoded`). [`seal`] does the same for the
 //! exchanges that came before. The rules are data, in `builtin.toml`.
 
+mod configuration;
 mod encoded;
 mod escape;
 mod json;
@@ -37,6 +38,7 @@ pub use value::looks_generated;
 use self::known::{Known, Part, Reach};
 use self::places::Places;
 use self::rewrite::Scope;
+use self::rules::Class;
 use crate::cassette::{About, StandIn, StandInKind};
 
 /// A value that has been through redaction. Only this module can make one.
@@ -74,6 +76,14 @@ pub struct Redactor {
     caller: Vec<Part>,
     /// How many strings within strings enclose the one being rewritten.
     depth: usize,
+    /// What it was told before its first redaction. A replay without a miss never needs it.
+    deferred: Option<Vec<Told>>,
+}
+
+enum Told {
+    StandIns(Vec<StandIn>),
+    Environment(Vec<(String, String)>),
+    Secret(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,6 +108,7 @@ impl Redactor {
             authorization: None,
             caller: Vec::new(),
             depth: 0,
+            deferred: Some(Vec::new()),
         };
         rules.kept().iter().for_each(|value| redactor.known.exempt(value));
         rules.words().iter().for_each(|word| redactor.learn_word(word));
@@ -111,7 +122,17 @@ impl Redactor {
 
     /// Learns the stand-ins of an earlier cassette, which then stay as they are.
     pub fn learn_about(&mut self, about: &About) {
-        about.stand_ins.iter().for_each(|stand_in| self.known.list(stand_in));
+        self.hear(Told::StandIns(about.stand_ins.clone()));
+    }
+
+    /// Learns the credentials and the IDs among a command's environment variables.
+    pub fn learn_environment(&mut self, variables: &[(String, String)]) {
+        self.hear(Told::Environment(variables.to_vec()));
+    }
+
+    /// Learns the value of a sensitive variable.
+    pub fn learn_secret(&mut self, secret: &str) {
+        self.hear(Told::Secret(secret.to_owned()));
     }
 
     /// A log line, a summary or a message.
@@ -126,7 +147,7 @@ impl Redactor {
 
     /// Whether the rules exempt a value, or whatever goes by its name, as they do a hash.
     pub fn is_public(&mut self, name: &str, value: &str) -> bool {
-        self.places.class_of("text", name) == Some(rules::Class::Public)
+        self.places.class_of("text", name) == Some(Class::Public)
             || self.known.whole(value).is_some_and(|hit| hit.replacement.is_none())
             || self.rules.has_public_shape(value)
     }
@@ -136,8 +157,22 @@ impl Redactor {
         self.known.take_lessons()
     }
 
+    fn hear(&mut self, told: Told) {
+        match (&mut self.deferred, told) {
+            (Some(deferred), told) => deferred.push(told),
+            (None, Told::StandIns(listed)) => listed.iter().for_each(|it| self.known.list(it)),
+            (None, Told::Environment(variables)) => self.environment(&variables),
+            (None, Told::Secret(secret)) => drop(self.judge(Class::Secret, &secret)),
+        }
+    }
+
+    fn catch_up(&mut self) {
+        self.deferred.take().into_iter().flatten().for_each(|told| self.hear(told));
+    }
+
     /// Runs `pass` again if it learned something, which may have occurred earlier in its input.
     fn until_settled<T>(&mut self, mut pass: impl FnMut(&mut Self) -> T) -> T {
+        self.catch_up();
         self.places.forget_if_large();
         let before = self.known.generation();
         let first = pass(self);
@@ -146,6 +181,8 @@ impl Redactor {
 
     fn learn_word(&mut self, word: &str) {
         let reach = if word.len() < 3 { Reach::Alone } else { Reach::Anywhere };
+        let receipt = stand_in::receipt(&self.key, word.trim());
+        self.known.list(&StandIn { kind: StandInKind::Word, value: receipt });
         // Names cannot hold spaces, so "Acme Corp" turns up in them in these forms.
         for joint in [" ", "", "-", "_"] {
             let word = word.split_whitespace().collect::<Vec<_>>().join(joint);

@@ -14,15 +14,23 @@ use crate::cassette::{StandIn, StandInKind};
 
 /// Watches bytes go by for three groups of base64 that stand for ASCII, at any alignment.
 #[derive(Default)]
-pub struct Watch(u16);
+pub struct Watch {
+    now: u32,
+    ever: u32,
+}
 
 impl Watch {
     /// How far back the groups start when [`Self::step`] says yes.
     const SPAN: usize = 11;
 
     pub fn step(&mut self, byte: u8) -> bool {
-        self.0 = (self.0 << 1 | 1) & FITS[usize::from(byte)];
-        self.0 >> (Self::SPAN - 1) != 0
+        self.now = (self.now << 1 | 1) & u32::from(FITS[usize::from(byte)]);
+        self.ever |= self.now;
+        self.now >> (Self::SPAN - 1) != 0
+    }
+
+    pub fn has_seen(&self) -> bool {
+        self.ever >> (Self::SPAN - 1) != 0
     }
 }
 

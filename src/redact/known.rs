@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
+use super::stand_in::receipt_length;
 use crate::cassette::{StandIn, StandInKind};
 
 /// Something learned, in a form that reveals no value.
@@ -65,7 +66,7 @@ pub(super) struct Known {
     key: Key,
     multiplier: u64,
     /// One bit for each possible head.
-    heads: Vec<u64>,
+    heads: Box<[u64; (1 << HEAD_BITS) / 64]>,
     widths: Vec<usize>,
     /// By head, longest first.
     lengths: HashMap<u32, Vec<usize>>,
@@ -91,7 +92,7 @@ impl Known {
         Self {
             key: key.clone(),
             multiplier: u64::from_le_bytes(multiplier) | 1,
-            heads: vec![0; (1 << HEAD_BITS) / 64],
+            heads: vec![0; (1 << HEAD_BITS) / 64].try_into().expect("the sizes agree"),
             widths: Vec::new(),
             lengths: HashMap::default(),
             outlines: HashSet::default(),
@@ -144,7 +145,10 @@ impl Known {
         let is_short =
             is_number || stand_in.kind == StandInKind::Address || stand_in.value.len() < 3;
         let reach = if is_short { Reach::Alone } else { Reach::Anywhere };
-        let entry = Entry::StandIn { stand_in: stand_in.clone(), occurs: false };
+        let entry = Entry::StandIn {
+            stand_in: stand_in.clone(),
+            occurs: receipt_length(&stand_in.value).is_some(),
+        };
         if self.insert(folded(&stand_in.value), entry, reach).is_some() {
             self.note(Learned::StandIn(stand_in.clone()));
         }
@@ -177,7 +181,7 @@ impl Known {
         }
     }
 
-    /// The stand-ins that a search has met.
+    /// The stand-ins that a search has met, and the receipts for words.
     pub fn occurring(&self) -> impl Iterator<Item = &StandIn> {
         self.entries.iter().filter_map(|(entry, _)| match entry {
             Entry::StandIn { stand_in, occurs: true } => Some(stand_in),
@@ -211,15 +215,17 @@ impl Known {
         }
     }
 
+    #[inline(never)]
     fn next_head(&self, text: &[u8], from: usize, width: usize) -> Option<(usize, u32)> {
         let (first, rest) = text.get(from..)?.split_at_checked(width - 1)?;
         let mask = u64::MAX >> (64 - 8 * width);
-        let heads = &self.heads[..(1 << HEAD_BITS) / 64];
+
         let mut window = first.iter().fold(0, slide);
         rest.iter().enumerate().find_map(|(offset, byte)| {
             window = slide(window, byte);
             let head = self.scramble(window & mask);
-            (heads[head as usize / 64] & (1 << (head % 64)) != 0).then_some((from + offset, head))
+            (self.heads[head as usize / 64] & (1 << (head % 64)) != 0)
+                .then_some((from + offset, head))
         })
     }
 

@@ -33,13 +33,14 @@ impl Redactor {
             let context = if matches!(lead, Some(b'?' | b'&')) { "query" } else { "text" };
             let Some(class) = self.places.class_of(context, &text[name.clone()]) else { continue };
             let Some(value) = value_after(text, &name, separator) else { continue };
+            let is_sure = value.is_sure && !interpolates(&text[value.range.clone()]);
             let class = match class {
                 Class::Public => {
                     public.push(value.range);
                     continue;
                 }
                 Class::Id => class,
-                _ if value.is_sure => class,
+                _ if is_sure => class,
                 Class::Secret | Class::Suspect => Class::Suspect,
                 _ => continue,
             };
@@ -133,7 +134,11 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             let fills_line = indentation.all(|byte| b" \t-".contains(byte))
                 && matches!(bytes.get(range.end), None | Some(b'\r' | b'\n'));
             let is_code = value.starts_with(['{', '[', '<', '|', '>', '('])
-                || (bytes[separator] == b'=' && value.contains(['.', '(']));
+                || (bytes[separator] == b'='
+                    && (value.contains(['.', '('])
+                        || value
+                            .bytes()
+                            .all(|byte| byte.is_ascii_lowercase() || b"_,".contains(&byte))));
             let range = if fills_line {
                 range
             } else {
@@ -148,15 +153,29 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
     }
 }
 
+/// Whether a value has an expression such as `${var.name}` in it.
+fn interpolates(value: &str) -> bool {
+    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    value.split("${").skip(1).any(|rest| {
+        rest.starts_with(is_name) && rest.trim_start_matches(is_name).starts_with(['.', '(', '['])
+    })
+}
+
 /// From `start` to the first of `ends`, or to an escape, which the unescaped view deals with.
 fn up_to(text: &str, start: usize, ends: &[u8]) -> Range<usize> {
-    let mut is_end = [false; 256];
-    ends.iter().for_each(|byte| is_end[usize::from(*byte)] = true);
-    let mut rest = text.bytes().enumerate().skip(start).take(LONGEST);
-    let end = rest.find(|&(at, byte)| {
-        is_end[usize::from(byte)] || (byte == b'\\' && escape::backslash(&text[at..]).is_some())
-    });
-    start..end.map_or_else(|| text.ceil_char_boundary(start + LONGEST), |(at, _)| at)
+    let stops = ends.iter().fold(1_u128 << b'\\', |stops, byte| stops | 1 << byte);
+    let limit = text.ceil_char_boundary(start + LONGEST);
+    let mut at = start;
+    while let Some(found) =
+        text.as_bytes()[at..limit].iter().position(|byte| byte.is_ascii() && stops >> byte & 1 != 0)
+    {
+        at += found;
+        if !text[at..].starts_with('\\') || escape::backslash(&text[at..]).is_some() {
+            return start..at;
+        }
+        at += 1;
+    }
+    start..limit
 }
 
 fn quoted(text: &str, start: usize, quote: u8) -> Range<usize> {

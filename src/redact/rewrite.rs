@@ -142,8 +142,9 @@ impl Redactor {
     }
 
     fn look(&mut self, text: &str, scope: Scope, layers: usize, sightings: &mut Vec<Sighting>) {
-        let signs = Signs::of(text);
-        if signs.has(b'&') && text.contains("&h=") {
+        if text.len() > 12
+            && memchr::memrchr_iter(b'&', text.as_bytes()).any(|at| text[at..].starts_with("&h="))
+        {
             // Signatures are most of a polling URL, so they go before anything else reads it.
             let signatures = super::pairs::signatures(text);
             if !signatures.is_empty() {
@@ -158,6 +159,7 @@ impl Redactor {
                 ));
             }
         });
+        let signs = Signs::of(text);
         if self.purpose != Purpose::Sweep {
             self.look_for_shapes(text, signs, scope, sightings);
         }
@@ -222,12 +224,12 @@ impl Signs {
     const WATCHED: &[u8] = b"\\%&\n=:>@.-0";
 
     fn of(text: &str) -> Self {
-        let (mut signs, mut watch) = (Self { seen: 0, base64: false }, Watch::default());
+        let (mut seen, mut watch) = (0, Watch::default());
         for byte in text.bytes() {
-            signs.seen |= BITS[usize::from(byte)];
-            signs.base64 |= watch.step(byte);
+            seen |= BITS[usize::from(byte)];
+            watch.step(byte);
         }
-        signs
+        Self { seen, base64: watch.has_seen() }
     }
 
     /// `b'0'` stands for any digit.

@@ -264,10 +264,17 @@ impl TryFrom<String> for Name {
 
 impl Step {
     pub fn matches(&self, name: &str) -> bool {
+        // Nearly every comparison fails at its first byte, which a call to `memcmp` would dwarf.
+        let agree = |(one, other): (u8, u8)| one == other;
         match self {
-            Self::Exactly(all) => name == all,
+            Self::Exactly(all) => {
+                name.len() == all.len() && name.bytes().zip(all.bytes()).all(agree)
+            }
             Self::Between(start, end) => {
-                name.ends_with(end) && name.starts_with(start) && name != ITEMS
+                name.len() >= start.len() + end.len()
+                    && name.bytes().rev().zip(end.bytes().rev()).all(agree)
+                    && name.bytes().zip(start.bytes()).all(agree)
+                    && name != ITEMS
             }
             Self::Containing(middle) => name.contains(middle),
         }
@@ -276,7 +283,9 @@ impl Step {
 
 /// So that `admin_password`, `adminPassword` and `ADMIN-PASSWORD` are one name.
 pub(super) fn normalised(name: &str) -> String {
-    name.chars().filter(|it| it.is_alphanumeric()).map(|it| it.to_ascii_lowercase()).collect()
+    let mut name = name.to_ascii_lowercase();
+    name.retain(char::is_alphanumeric);
+    name
 }
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {

@@ -10,6 +10,7 @@ use crate::cassette::Cassette;
 /// Finishes a cassette: removes what was learned late, and lists the stand-ins and the caller.
 pub fn seal(key: &Key, mut cassette: Cassette, lessons: &[Lesson]) -> Redacted<Cassette> {
     let mut sweeper = Redactor { purpose: Purpose::Sweep, ..Redactor::new(key, &Rules::builtin()) };
+    sweeper.catch_up();
     sweeper.learn_about(&cassette.about);
     lessons.iter().for_each(|lesson| sweeper.known.recall(lesson));
     let data = Holds::Data(Places::ROOT);

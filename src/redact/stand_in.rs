@@ -73,6 +73,17 @@ pub fn word(key: &Key, word: &str) -> String {
     replaced.collect()
 }
 
+/// Shows the key's holder that a word was listed, so that sharing can find it in a configuration.
+/// The word's own stand-in is too short to tell it from others.
+pub fn receipt(key: &Key, word: &str) -> String {
+    format!("{RECEIPT}{}-{}", word.len(), &digits(key, word)[..16])
+}
+
+/// The length of the word that a receipt is for.
+pub fn receipt_length(receipt: &str) -> Option<usize> {
+    receipt.strip_prefix(RECEIPT)?.split_once('-')?.0.parse().ok()
+}
+
 /// An address in a reserved range. Neighbours stay neighbours, and a network's zeros stay zeros,
 /// so that ranges and prefixes remain valid.
 pub fn address(key: &Key, address: IpAddr) -> String {
@@ -149,6 +160,7 @@ fn digits(key: &Key, value: &str) -> String {
 }
 
 const ZEROS: &str = "00000000";
+const RECEIPT: &str = "redacted-word-";
 const BASE64_MARK: &str = "Redacted0";
 /// `{"alg":"none"}`
 const UNSIGNED: &str = "eyJhbGciOiJub25lIn0";

@@ -6,8 +6,7 @@ use super::rules::Class;
 use super::{Redacted, Redactor, json};
 
 impl Redactor {
-    /// Learns the credentials and the IDs among a command's environment variables.
-    pub fn learn_environment(&mut self, variables: &[(String, String)]) {
+    pub(super) fn environment(&mut self, variables: &[(String, String)]) {
         for (name, value) in variables {
             let is_azure = ["ARM_", "AZURE_", "TF_VAR_"].iter().any(|it| name.starts_with(it));
             if (is_azure || value.len() >= 8)
@@ -19,13 +18,9 @@ impl Redactor {
         }
     }
 
-    /// Learns the value of a sensitive variable.
-    pub fn learn_secret(&mut self, secret: &str) {
-        self.judge(Class::Secret, secret);
-    }
-
     /// Learns the sensitive values in a Terraform state.
     pub fn learn_state(&mut self, state: &Value) {
+        self.catch_up();
         self.state_as_text(state);
     }
 

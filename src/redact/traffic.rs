@@ -25,6 +25,7 @@ pub(super) enum Holds {
 impl Redactor {
     /// A copy that may be stored; none of private traffic, which is only learned from.
     pub fn exchange(&mut self, call: &Call, exchange: &Exchange) -> Option<Redacted<Exchange>> {
+        self.catch_up();
         self.learn_from_request(call, &exchange.request);
         if call.service == Service::StateBackend {
             let bodies =

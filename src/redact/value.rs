@@ -9,6 +9,7 @@ use super::rewrite::{Edit, Scope};
 use super::rules::{Class, Sort};
 use super::stand_in::{self, is_guid, is_stand_in};
 use super::{Purpose, Redactor, encoded, json, shapes};
+use crate::arm::Identity;
 use crate::cassette::{StandIn, StandInKind};
 
 impl Redactor {
@@ -29,8 +30,8 @@ impl Redactor {
         if let Some(hit) = self.known.whole(value) {
             return hit.replacement.is_some();
         }
-        if is_stand_in(value) {
-            // The made-up subscription of an offline run must be listed like any other.
+        if is_stand_in(value) && !(self.purpose == Purpose::Redact && is_offline_caller(value)) {
+            // Replay must let a client's own ID take the place of one that an import had zeroed.
             if class == Class::Id {
                 self.known
                     .list(&StandIn { kind: StandInKind::Id, value: value.to_ascii_lowercase() });
@@ -199,6 +200,12 @@ impl Redactor {
         self.purpose = purpose;
         Edit::apply(text, &edits.unwrap_or_default())
     }
+}
+
+/// The made-up caller is treated like a real one, so that offline runs put redaction to the test.
+fn is_offline_caller(id: &str) -> bool {
+    let Identity { subscription, tenant, client, principal } = Identity::default();
+    [subscription, tenant, client, principal].iter().any(|it| it.eq_ignore_ascii_case(id))
 }
 
 /// Where else a hidden value is replaced. A plain word is as likely to be a SKU or a state as the

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use walkdir::WalkDir;
 
 use crate::cassette::StandInKind;
-use crate::cli::{print, print_json, say};
+use crate::cli::{print, print_json, redaction, say};
 use crate::error::{Explain, Result};
-use crate::redact::Rules;
+
 use crate::scan;
 use crate::text::count;
 
@@ -24,11 +24,13 @@ pub struct Options {
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    redaction: redaction::Options,
 }
 
 impl Options {
     pub fn run(self) -> Result<ExitCode> {
-        let rules = Rules::builtin();
+        let rules = self.redaction.rules()?;
         let (mut findings, mut scanned) = (Vec::new(), 0);
         for root in &self.files {
             let entries = WalkDir::new(root).sort_by_file_name().into_iter();

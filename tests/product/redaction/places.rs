@@ -344,12 +344,14 @@ fn a_listed_word_changes_alike_in_names_and_in_a_polling_url() {
     let cassette =
         Recording::with(&rules).add(&delete).add(&exchange(&format!("GET {url}5"), "", "")).seal();
 
-    let word =
-        &cassette.about.stand_ins.iter().find(|it| it.kind == StandInKind::Word).unwrap().value;
-    assert!(
-        word.len() == 8
-            && cassette.exchanges[0].request.url.path().ends_with(&format!("/{word}logs"))
-    );
+    let word = &cassette
+        .about
+        .stand_ins
+        .iter()
+        .find(|it| it.kind == StandInKind::Word && it.value.len() == 8)
+        .unwrap()
+        .value;
+    assert!(cassette.exchanges[0].request.url.path().ends_with(&format!("/{word}logs")));
     assert!(
         Story::of(&cassette.exchanges).calls[1].poll.is_some(),
         "{}",

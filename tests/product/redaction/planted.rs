@@ -131,7 +131,8 @@ proptest! {
     fn lessons_hold_no_part_of_a_secret(secret in "[g-z]{6}-[g-z]{6}") {
         let mut recording = Recording::new();
         recording.redactor.learn_secret(&secret);
-        let lessons = recording.lessons();
+recording.add(&exchange(THING, "", ""));
+let lessons = recording.lessons();
         prop_assert!(lessons.contains("Redacted") && secret.split('-').all(|part| !lessons.contains(part)));
     }
 

@@ -1,0 +1,64 @@
+//! What sharing needs in order to give a configuration the stand-ins of its cassette.
+//!
+//! By then the recording's secrets are forgotten. But a stand-in depends only on the key and the
+//! value, so the key's holder can ask of any value whether it was one of them.
+
+use foldhash::HashSet;
+
+use super::places::{Place, Places};
+use super::rewrite::Edit;
+use super::rules::{Class, Sort};
+use super::{Redactor, stand_in};
+use crate::cassette::About;
+
+impl Redactor {
+    /// A value that a configuration has at `path`, such as `azurerm_key_vault_secret`, `value`.
+    pub fn value_at(&mut self, path: &[String], value: &str) -> String {
+        self.until_settled(|redactor| {
+            let place = redactor.place_of(path);
+            Edit::apply(value, &redactor.string(value, place))
+        })
+    }
+
+    /// Whether the rules expect something private at `path`.
+    pub fn is_private_at(&mut self, path: &[String]) -> bool {
+        let place = self.place_of(path);
+        !matches!(self.places.class(place), None | Some(Class::Public | Class::Suspect))
+    }
+
+    /// Learns `value` again if its stand-in, and not the value itself, is among `recorded`.
+    pub fn recall_value(&mut self, value: &str, recorded: &HashSet<&str>) {
+        self.catch_up();
+        if value.len() < 4 || recorded.contains(value) {
+            return;
+        }
+        let was_hidden =
+            |stand_in: String| recorded.contains(&*stand_in) && !Sort::Common.has(value);
+        if was_hidden(stand_in::like(&self.key, value)) {
+            self.judge(Class::Secret, value);
+        } else if was_hidden(stand_in::person(&self.key, value)) {
+            self.judge(Class::Person, value);
+        }
+    }
+
+    /// Learns again those words in `text` that were listed when the cassette was recorded.
+    pub fn recall_words(&mut self, text: &str, about: &About) {
+        for receipt in about.stand_ins.iter().map(|it| &it.value) {
+            let Some(length) = stand_in::receipt_length(receipt) else { continue };
+            let windows: HashSet<&str> = (0..text.len())
+                .filter_map(|start| text.get(start..start.checked_add(length)?))
+                .collect();
+            // A word with a space may be here only in the form that it has in names.
+            let spellings =
+                windows.into_iter().flat_map(|it| [it.to_owned(), it.replace(['-', '_'], " ")]);
+            let mut words = spellings.filter(|word| stand_in::receipt(&self.key, word) == *receipt);
+            if let Some(word) = words.next() {
+                self.learn_word(&word);
+            }
+        }
+    }
+
+    fn place_of(&mut self, path: &[String]) -> Place {
+        path.iter().fold(Places::ROOT, |place, name| self.places.child(place, name))
+    }
+}
