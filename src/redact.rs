@@ -181,11 +181,12 @@ impl Redactor {
 
     fn learn_word(&mut self, word: &str) {
         let reach = if word.len() < 3 { Reach::Alone } else { Reach::Anywhere };
-        let receipt = stand_in::receipt(&self.key, word.trim());
-        self.known.list(&StandIn { kind: StandInKind::Word, value: receipt });
+
         // Names cannot hold spaces, so "Acme Corp" turns up in them in these forms.
         for joint in [" ", "", "-", "_"] {
             let word = word.split_whitespace().collect::<Vec<_>>().join(joint);
+            let receipt = stand_in::receipt(&self.key, &word);
+            self.known.list(&StandIn { kind: StandInKind::Word, value: receipt });
             let value = stand_in::word(&self.key, &word);
             self.known.learn(&word, &StandIn { kind: StandInKind::Word, value }, reach);
         }

@@ -48,12 +48,9 @@ impl Redactor {
             let windows: HashSet<&str> = (0..text.len())
                 .filter_map(|start| text.get(start..start.checked_add(length)?))
                 .collect();
-            // A word with a space may be here only in the form that it has in names.
-            let spellings =
-                windows.into_iter().flat_map(|it| [it.to_owned(), it.replace(['-', '_'], " ")]);
-            let mut words = spellings.filter(|word| stand_in::receipt(&self.key, word) == *receipt);
-            if let Some(word) = words.next() {
-                self.learn_word(&word);
+            let is_listed = |word: &&str| stand_in::receipt(&self.key, word) == *receipt;
+            if let Some(word) = windows.into_iter().find(is_listed) {
+                self.learn_word(word);
             }
         }
     }
