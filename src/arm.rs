@@ -13,7 +13,7 @@ pub mod story;
 mod tracker;
 
 use http::StatusCode;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use call::{Call, Poll, Role, Startup};
 pub use client::Client;
@@ -49,6 +49,15 @@ pub fn not_found(resource: &ResourceId) -> Response {
         )
     };
     error(StatusCode::NOT_FOUND, code, &message)
+}
+
+/// A resource's body as it will be once the operation that is under way has succeeded.
+pub fn settled(mut body: Value) -> Value {
+    let is_unfinished = |state: &&mut Value| state.as_str().is_some_and(|word| Ending::of(word).is_none());
+    if let Some(state) = body.pointer_mut("/properties/provisioningState").filter(is_unfinished) {
+        *state = "Succeeded".into();
+    }
+    body
 }
 
 /// Whether a query parameter is part of a URL's signature, which differs from one request to the next.

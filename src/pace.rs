@@ -67,8 +67,8 @@ impl Pacer {
             self.streaks.remove(&call.resource);
         }
         let client = Client::of(request);
-        // With real sleeps the child is told to skip go-azure-sdk's, so only a held answer slows it.
-        let ignores_waits = client == Client::GoAzureSdk && self.sleeps == Sleeps::Real;
+        // The child is told to skip go-azure-sdk's polling delays, so only a held answer slows it.
+        let ignores_waits = client == Client::GoAzureSdk;
         if !is_retried && !is_polling {
             if ignores_waits
                 && request.method == Method::GET

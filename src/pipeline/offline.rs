@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::backend::Answer;
-use crate::arm::{Call, Client, Ending, Identity, ResourceId, Role, Service, Startup, States};
+use crate::arm::{self, Call, Client, Identity, ResourceId, Role, Service, Startup};
 use crate::emulate::{self, Emulator};
-use crate::exchange::{Origin, Request};
+use crate::exchange::{Exchange, Origin, Request, Response};
 use crate::login::{self, Login};
 use crate::pace::Pace;
 use crate::replay::{Played, Position, Replay, Tape, Tolerance};
@@ -104,50 +104,15 @@ impl Offline {
     }
 
     fn played(&mut self, call: &Call, request: &Request, mut played: Played) -> Answer {
-        if let Some(response) =
-            played.outcome.response_mut().filter(|response| response.status.is_success())
-        {
-            if call.startup == Some(Startup::Providers) {
-                login::complete_providers(call, response);
-            }
-            // The emulator follows along, to take over from the resources replayed so far.
-            if let Some(emulator) = self
-                .emulator
-                .as_mut()
-                .filter(|_| call.service == Service::Arm && call.startup.is_none())
-            {
-                match call.role {
-                    Role::Delete => emulator.adopt(&call.resource, None),
-                    Role::Create | Role::Update | Role::Read => {
-                        let sent = || request.body.json().filter(|_| call.role == Role::Create);
-                        if let Some(mut body) =
-                            response.body.json().filter(|body| body["id"].is_string()).or_else(sent)
-                        {
-                            let is_unfinished = States::of(&response.body)
-                                .provisioning
-                                .is_some_and(|word| Ending::of(&word).is_none());
-                            if let Some(state) = body
-                                .pointer_mut("/properties/provisioningState")
-                                .filter(|_| is_unfinished)
-                            {
-                                *state = "Succeeded".into();
-                            }
-                            emulator.adopt(&call.resource, Some(body));
-                        }
-                    }
-                    _ => {}
-                }
+        if let Some(response) = played.outcome.response_mut().filter(|response| response.status.is_success()) {
+            match (call.startup, &mut self.emulator) {
+                (Some(Startup::Providers), _) => login::complete_providers(call, response),
+                (None, Some(emulator)) if call.service == Service::Arm => follow(emulator, call, request, response),
+                _ => {}
             }
         }
-        let source = if played.adapted && call.startup.is_none() {
-            Source::Adapted
-        } else {
-            Source::Cassette
-        };
-        Answer {
-            earlier_faults: played.faults,
-            ..Answer::new(Some(played.outcome), source, played.origin)
-        }
+        let source = if played.adapted && call.startup.is_none() { Source::Adapted } else { Source::Cassette };
+        Answer { earlier_faults: played.faults, ..Answer::new(Some(played.outcome), source, played.origin) }
     }
 
     /// Whether the answer depends on something that the emulator has written.
@@ -237,7 +202,18 @@ impl Offline {
     }
 }
 
-fn tape_fingerprint(exchanges: &[crate::exchange::Exchange]) -> String {
+/// Tells the emulator what a replayed success shows, so that it can take over from there.
+fn follow(emulator: &mut Emulator, call: &Call, request: &Request, response: &Response) {
+    let sent = || request.body.json().filter(|_| call.role == Role::Create);
+    let shown = || response.body.json().filter(|body| body["id"].is_string()).or_else(sent);
+    match call.role {
+        Role::Delete => emulator.adopt(&call.resource, None),
+        Role::Create | Role::Update | Role::Read => shown().into_iter().for_each(|body| emulator.adopt(&call.resource, Some(arm::settled(body)))),
+        _ => {}
+    }
+}
+
+fn tape_fingerprint(exchanges: &[Exchange]) -> String {
     let lines: String = exchanges
         .iter()
         .map(|exchange| {

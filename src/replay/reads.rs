@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use http::StatusCode;
+
 use super::compare::meaning;
 use super::edits::{self, Edit};
 use super::polls::is_plainly_running;
@@ -87,7 +89,8 @@ impl Replay {
         };
         let found = with_window(thread).or_else(|| others().find_map(with_window));
         let Some((thread, window)) = found else {
-            return self.gone(question).ok_or_else(|| self.out_of_time(question, &standing));
+            let derived = self.gone(question).or_else(|| self.as_written(question, &timeline, thread, standing.own?));
+            return derived.ok_or_else(|| self.out_of_time(question, &standing));
         };
         let place = self.next_of(thread, window);
         self.play(question, place, |replay, response| {
@@ -189,6 +192,18 @@ impl Replay {
             }
         });
         edits::apply(&changes.collect::<Vec<_>>(), &mut response.body);
+    }
+
+    /// After a write that went through, what it answered is true even if nobody asked again.
+    fn as_written(&mut self, question: &Question, timeline: &Timeline, thread: &[usize], write: usize) -> Option<Played> {
+        let tape = self.tape.clone();
+        let is_this_resource = tape.calls[write].resource == question.resource && tape.shows_resource(write) && tape.shows_resource(thread[0]);
+        let body = tape.body(write).filter(|body| is_this_resource && tape.succeeded(write) && body["id"].is_string())?;
+        let played = self.play(question, write, |replay, response| {
+            *response = Response::json(StatusCode::OK, &arm::settled(body));
+            timeline.align(&tape, &replay.position.replayed, thread, write, response);
+        });
+        played.ok()
     }
 
     /// After a delete that went through, a 404 is true even if nobody asked then.

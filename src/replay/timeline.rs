@@ -144,6 +144,11 @@ impl Timeline {
         let is_in_line = (skipped.is_empty() && ahead.is_empty()) || !response.status.is_success();
         let Some(recorded) = (!is_in_line).then(|| response.body.json()).flatten() else { return };
         let mut body = recorded.clone();
+        // After its last write nobody may have read the resource, but the write's own answer shows it.
+        let written = tape.writes_to(&self.resource).iter().filter(|&&write| tape.shows_resource(place) && tape.shows_resource(write));
+        let mut answers: Vec<usize> = answers.iter().chain(written).copied().collect();
+        answers.sort_unstable();
+        let answers = &answers;
         skipped
             .into_iter()
             .flat_map(|write| self.effect(tape, answers, write))
@@ -174,7 +179,7 @@ impl Timeline {
         };
         let Some((end, after)) = tape
             .body_before(answers, next)
-            .filter(|(answer, _)| *answer > write)
+            .filter(|(answer, _)| *answer >= write)
             .or_else(first_later)
         else {
             return Vec::new();
