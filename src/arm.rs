@@ -53,7 +53,8 @@ pub fn not_found(resource: &ResourceId) -> Response {
 
 /// A resource's body as it will be once the operation that is under way has succeeded.
 pub fn settled(mut body: Value) -> Value {
-    let is_unfinished = |state: &&mut Value| state.as_str().is_some_and(|word| Ending::of(word).is_none());
+    let is_unfinished =
+        |state: &&mut Value| state.as_str().is_some_and(|word| Ending::of(word).is_none());
     if let Some(state) = body.pointer_mut("/properties/provisioningState").filter(is_unfinished) {
         *state = "Succeeded".into();
     }

@@ -2,6 +2,7 @@
 
 mod body;
 mod delivery;
+pub mod marks;
 
 use std::borrow::Cow;
 use std::time::Duration;

@@ -70,11 +70,8 @@ impl Pacer {
         // The child is told to skip go-azure-sdk's polling delays, so only a held answer slows it.
         let ignores_waits = client == Client::GoAzureSdk;
         if !is_retried && !is_polling {
-            if ignores_waits
-                && request.method == Method::GET
-                && self.is_spinning(call, response, now)
-            {
-                delivery.delay += Duration::from_millis(250);
+            if ignores_waits && request.method == Method::GET {
+                delivery.delay += self.brake(call, response, now);
             }
             return;
         }
@@ -108,8 +105,17 @@ impl Pacer {
     }
 
     /// The providers' own pollers read a resource until it changes, and nothing marks those reads.
-    fn is_spinning(&mut self, call: &Call, response: &Response, now: Duration) -> bool {
-        self.streak(call, (response.status, None), now, Duration::from_millis(300)) > 200
+    fn brake(&mut self, call: &Call, response: &Response, now: Duration) -> Duration {
+        let hold = if self.sleeps == Sleeps::Skipped {
+            Duration::from_secs(30)
+        } else {
+            Duration::from_millis(250)
+        };
+        if self.streak(call, (response.status, None), now, Duration::from_millis(200)) < SPINNING {
+            return Duration::ZERO;
+        }
+        self.streaks.entry(call.resource.clone()).and_modify(|streak| streak.last += hold);
+        hold
     }
 
     fn streak(
@@ -152,6 +158,8 @@ static WAITS: [HeaderName; 3] =
     [RETRY_AFTER, RETRY_AFTER_MS, HeaderName::from_static("x-ms-retry-after-ms")];
 /// How often an unchanged answer comes at once before the operation counts as stuck.
 const FREE_REPEATS: u32 = 5;
+/// Higher, because each rule of a load balancer reads the same one in a refresh.
+const SPINNING: u32 = 100;
 
 #[cfg(test)]
 mod tests {
@@ -237,7 +245,7 @@ mod tests {
 
     #[test]
     fn a_stuck_operation_is_polled_ever_more_slowly() {
-        let told = Conversation::new("HashiCorp/go-azure-sdk", Sleeps::Skipped).stuck_polls();
+        let told = Conversation::new("go-autorest/v14", Sleeps::Skipped).stuck_polls();
         assert_eq!(
             told.iter().map(wait).collect::<Vec<_>>(),
             ["0", "0", "0", "0", "0", "1", "2", "4", "8", "16", "32", "60", "60"]

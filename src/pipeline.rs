@@ -6,7 +6,7 @@
 
 mod backend;
 mod history;
-mod marks;
+
 mod offline;
 mod tally;
 
@@ -23,7 +23,7 @@ use self::backend::Answer;
 use self::history::History;
 use crate::arm::{Call, Tracker};
 use crate::clock::Clock;
-use crate::exchange::{Delivery, Exchange, Origin, Request};
+use crate::exchange::{Delivery, Exchange, Origin, Outcome, Request, marks};
 use crate::fault::{Choice, Faults, Moment};
 use crate::pace::Pacer;
 use crate::proxy::{Reply, Verbatim};
@@ -158,8 +158,7 @@ impl Pipeline {
     fn safe_words(&self, call: &Call, request: &Request, words: &str) -> String {
         let unseen =
             if self.journal.is_none() { self.run.lock().history.unseen() } else { Vec::new() };
-        let exchange =
-            Exchange::new(request.clone(), crate::exchange::Outcome::Unanswered, Origin::Miss);
+        let exchange = Exchange::new(request.clone(), Outcome::Unanswered, Origin::Miss);
         let words = self.with_redactor(|redactor| {
             unseen.iter().for_each(|(call, exchange)| drop(redactor.exchange(call, exchange)));
             drop(redactor.exchange(call, &exchange));
@@ -169,7 +168,7 @@ impl Pipeline {
     }
 
     /// A miss is a 400: a 404 makes Terraform forget the resource, and a 5xx is retried for minutes.
-    fn explain(&self, call: &Call, request: &Request, miss: &str) -> crate::exchange::Outcome {
+    fn explain(&self, call: &Call, request: &Request, miss: &str) -> Outcome {
         let miss = self.safe_words(call, request, miss);
         let response = crate::arm::error(
             http::StatusCode::BAD_REQUEST,

@@ -153,10 +153,8 @@ fn is_state_backend(request: &Request, service: Service) -> bool {
         return false;
     }
     let from_core = agent.contains("Terraform") || agent.contains("OpenTofu");
-    let holds_state = || {
-        agent.contains("azsdk-go-azblob")
-            || request.url.path_and_query().is_some_and(|path| path.as_str().contains(".tfstate"))
-    };
+    let holds_state =
+        || request.url.path_and_query().is_some_and(|path| path.as_str().contains(".tfstate"));
     from_core || (service == Service::Storage && holds_state())
 }
 

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Offline, Source, marks};
+use super::{Offline, Source};
 use crate::arm::{self, Call, Service};
 use crate::error::Error;
-use crate::exchange::{Cut, Failure, Origin, Outcome, Request};
+use crate::exchange::{Cut, Failure, Origin, Outcome, Request, marks};
 use crate::proxy::{Upstream, Verbatim};
 
 pub enum Backend {

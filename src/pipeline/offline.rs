@@ -104,15 +104,26 @@ impl Offline {
     }
 
     fn played(&mut self, call: &Call, request: &Request, mut played: Played) -> Answer {
-        if let Some(response) = played.outcome.response_mut().filter(|response| response.status.is_success()) {
+        if let Some(response) =
+            played.outcome.response_mut().filter(|response| response.status.is_success())
+        {
             match (call.startup, &mut self.emulator) {
                 (Some(Startup::Providers), _) => login::complete_providers(call, response),
-                (None, Some(emulator)) if call.service == Service::Arm => follow(emulator, call, request, response),
+                (None, Some(emulator)) if call.service == Service::Arm => {
+                    follow(emulator, call, request, response)
+                }
                 _ => {}
             }
         }
-        let source = if played.adapted && call.startup.is_none() { Source::Adapted } else { Source::Cassette };
-        Answer { earlier_faults: played.faults, ..Answer::new(Some(played.outcome), source, played.origin) }
+        let source = if played.adapted && call.startup.is_none() {
+            Source::Adapted
+        } else {
+            Source::Cassette
+        };
+        Answer {
+            earlier_faults: played.faults,
+            ..Answer::new(Some(played.outcome), source, played.origin)
+        }
     }
 
     /// Whether the answer depends on something that the emulator has written.
@@ -208,7 +219,9 @@ fn follow(emulator: &mut Emulator, call: &Call, request: &Request, response: &Re
     let shown = || response.body.json().filter(|body| body["id"].is_string()).or_else(sent);
     match call.role {
         Role::Delete => emulator.adopt(&call.resource, None),
-        Role::Create | Role::Update | Role::Read => shown().into_iter().for_each(|body| emulator.adopt(&call.resource, Some(arm::settled(body)))),
+        Role::Create | Role::Update | Role::Read => shown()
+            .into_iter()
+            .for_each(|body| emulator.adopt(&call.resource, Some(arm::settled(body)))),
         _ => {}
     }
 }

@@ -209,7 +209,9 @@ impl<'a> Comparison<'a> {
             || place.starts_with("query")
             || (matches!(field, "name" | "type" | "id") && !place.contains("tags"));
         let expected = self.expected(recorded);
-        if expected == live || (ignores_case && expected.eq_ignore_ascii_case(live)) {
+        let is_unchanged = recorded == live && !recorded.starts_with('/');
+        if is_unchanged || expected == live || (ignores_case && expected.eq_ignore_ascii_case(live))
+        {
             return true;
         }
         if field == "location" {

@@ -104,9 +104,13 @@ impl Replay {
     }
 }
 
+/// Without the subscription, which differs from the recorded one and is never the reason.
 fn headline(request: &Request) -> String {
-    let is_arm = request.host().starts_with("management.");
-    format!("{} {}{}", request.method, if is_arm { "" } else { request.host() }, request.url.path())
+    let (method, path) = (&request.method, request.url.path());
+    match path.strip_prefix("/subscriptions/").and_then(|rest| rest.split_once('/')) {
+        Some((_, within)) => format!("{method} …/{within}"),
+        None => format!("{method} {}{path}", request.host()),
+    }
 }
 
 const DIFFERENCES_SHOWN: usize = 8;

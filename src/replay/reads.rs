@@ -89,7 +89,9 @@ impl Replay {
         };
         let found = with_window(thread).or_else(|| others().find_map(with_window));
         let Some((thread, window)) = found else {
-            let derived = self.gone(question).or_else(|| self.as_written(question, &timeline, thread, standing.own?));
+            let derived = self
+                .gone(question)
+                .or_else(|| self.as_written(question, &timeline, thread, standing.own?));
             return derived.ok_or_else(|| self.out_of_time(question, &standing));
         };
         let place = self.next_of(thread, window);
@@ -153,7 +155,8 @@ impl Replay {
                 &tape.all_writes[tape.all_writes.partition_point(|&write| write < span.start)..];
             let awaits_cause = writes.first().is_some_and(|write| span.contains(write))
                 && self.position.replayed.range(span).next().is_none();
-            if awaits_cause && is_settled(tape, thread, thread[index - 1]) {
+            let shows_state = matches!(tape.status(thread[index]), Some(200..=299 | 404));
+            if awaits_cause && shows_state && is_settled(tape, thread, thread[index - 1]) {
                 index -= 1;
             }
         }
@@ -195,10 +198,20 @@ impl Replay {
     }
 
     /// After a write that went through, what it answered is true even if nobody asked again.
-    fn as_written(&mut self, question: &Question, timeline: &Timeline, thread: &[usize], write: usize) -> Option<Played> {
+    fn as_written(
+        &mut self,
+        question: &Question,
+        timeline: &Timeline,
+        thread: &[usize],
+        write: usize,
+    ) -> Option<Played> {
         let tape = self.tape.clone();
-        let is_this_resource = tape.calls[write].resource == question.resource && tape.shows_resource(write) && tape.shows_resource(thread[0]);
-        let body = tape.body(write).filter(|body| is_this_resource && tape.succeeded(write) && body["id"].is_string())?;
+        let is_this_resource = tape.calls[write].resource == question.resource
+            && tape.shows_resource(write)
+            && tape.shows_resource(thread[0]);
+        let body = tape
+            .body(write)
+            .filter(|body| is_this_resource && tape.succeeded(write) && body["id"].is_string())?;
         let played = self.play(question, write, |replay, response| {
             *response = Response::json(StatusCode::OK, &arm::settled(body));
             timeline.align(&tape, &replay.position.replayed, thread, write, response);

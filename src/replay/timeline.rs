@@ -145,7 +145,10 @@ impl Timeline {
         let Some(recorded) = (!is_in_line).then(|| response.body.json()).flatten() else { return };
         let mut body = recorded.clone();
         // After its last write nobody may have read the resource, but the write's own answer shows it.
-        let written = tape.writes_to(&self.resource).iter().filter(|&&write| tape.shows_resource(place) && tape.shows_resource(write));
+        let written = tape
+            .writes_to(&self.resource)
+            .iter()
+            .filter(|&&write| tape.shows_resource(place) && tape.shows_resource(write));
         let mut answers: Vec<usize> = answers.iter().chain(written).copied().collect();
         answers.sort_unstable();
         let answers = &answers;

@@ -107,8 +107,7 @@ impl Environment {
         ] {
             self.set(name, value);
         }
-        // A provider that never sleeps is never idle, so with the clock it must be left to sleep.
-        let skips_delays = mode.pace == Pace::Fast && !mode.clock.is_skipping();
+        let skips_delays = mode.pace == Pace::Fast;
         if skips_delays || inherited.get(SKIP_DELAYS).is_some() {
             self.set(SKIP_DELAYS, if skips_delays { "true" } else { "" });
         }

@@ -174,7 +174,7 @@ impl Invocation {
     }
 
     /// The values of `-name=value` and `-name value`, with one dash or two.
-    pub(super) fn options<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn options<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.words.iter().enumerate().filter_map(move |(index, word)| {
             match word.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
                 "" => self.words.get(index + 1).map(String::as_str),

@@ -99,8 +99,8 @@ fn a_changed_configuration_is_a_miss_that_shows_both_values_and_can_be_emulated(
     let changed = NETWORK.replace("\"Tcp\"", "\"Udp\"") + &extra;
     for (configuration, words) in [
         (
-            NETWORK.replace("\"Standard\"", "\"Basic\"").replace("\"Static\"", "\"Dynamic\""),
-            vec![r#"sku.name: recorded "Standard", now "Basic""#],
+            NETWORK.replacen("\"Standard\"", "\"StandardV2\"", 1),
+            vec![r#"sku.name: recorded "Standard", now "StandardV2""#],
         ),
         (
             changed.clone(),

@@ -137,7 +137,7 @@ impl Open {
         holes.dedup_by(|later, earlier| later.range.start < earlier.range.end);
         holes.retain(|hole| {
             let value = &text[hole.range.clone()];
-            !(is_taken(value) || (hole.pattern == UUID && self.was_issued(value)))
+            !(is_taken(value) || (hole.bound == Bound::Uuid && self.was_issued(value)))
         });
         holes
     }

@@ -108,7 +108,7 @@ fn run(
             let Resource { path, rule, body, .. } = &resources[index];
             match (steps[index], &polls[index]) {
                 (3, _) if is_destroy => {}
-(0 | 3, _) => reads[index] = call("GET", path, &Value::Null).body.json().unwrap(),
+                (0 | 3, _) => reads[index] = call("GET", path, &Value::Null).body.json().unwrap(),
                 (1, _) => {
                     let response = match rule {
                         Some(rule) => {

@@ -2,7 +2,7 @@
 
 use http::{HeaderName, HeaderValue};
 
-use crate::exchange::{Origin, Outcome, header_value};
+use super::{Origin, Outcome, header_value};
 
 pub fn put(outcome: &mut Outcome, origin: Origin, faults: &[String]) {
     let Some(response) = outcome.response_mut() else { return };
