@@ -43,8 +43,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// serde says "unknown field `a`, expected one of `b`, `c`".
-fn suggestion(message: &str) -> Option<&str> {
+/// The word that was probably meant, where serde says "unknown field `a`, expected one of `b`, `c`".
+pub fn suggestion(message: &str) -> Option<&str> {
     let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     nearest(quoted.next()?, quoted)
 }

@@ -176,7 +176,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    fn parse(raw: &[u8]) -> io::Result<Self> {
+    pub fn parse(raw: &[u8]) -> io::Result<Self> {
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut response = httparse::Response::new(&mut headers);
         let httparse::Status::Complete(length) = response.parse(raw).map_err(io::Error::other)?
