@@ -16,6 +16,7 @@ mod model;
 mod operation;
 mod read;
 mod refusal;
+mod slots;
 mod state;
 mod storage;
 mod template;
@@ -101,8 +102,8 @@ impl Emulator {
         }
         let id = self.canonical(&ResourceId::new(request.url.path()));
         self.check_locks(&id, &request.method)?;
-        if let Some(answer) = self.view(&id, request).or_else(|| self.access_policies(&id, request))
-        {
+        let mut special = [Self::view, Self::access_policies, Self::slot_swap].into_iter();
+        if let Some(answer) = special.find_map(|rule| rule(self, &id, request)) {
             return answer;
         }
         match request.method {

@@ -83,15 +83,15 @@ impl Emulator {
         };
         let deleted = remains.notes.get(RECOVERABLE).cloned().unwrap_or_default();
         let deleted: Vec<Arc<Resource>> = serde_json::from_value(deleted).unwrap_or_default();
-        let Some(old) = deleted.iter().find(|old| old.id == *id && soft.recovers.holds(body))
-        else {
+        let old = deleted.iter().find(|old| old.id == *id).map(|old| old.body.clone());
+        // What a replay showed as deleted comes with nothing to restore.
+        if !soft.recovers.holds(body) || (old.is_none() && !deleted.is_empty()) {
             let message =
                 format!("'{}' exists in a deleted state. Recover or purge it.", id.name());
             return Err(Refusal::conflict("ConflictError", message));
-        };
-        let body = old.body.clone();
+        }
         self.state.remove(&remains.id);
         deleted.into_iter().for_each(|resource| self.state.insert(resource));
-        Ok(Some(body))
+        Ok(old)
     }
 }

@@ -47,6 +47,11 @@ pub struct Model {
     pub(super) on_read: Template,
     /// Pointers to fields that no read returns, such as passwords.
     pub(super) write_only: Vec<String>,
+    /// Fields that reads show as null while they have no value: their names, with spaces between
+    /// them, by a pointer to the object that holds them.
+    pub(super) nulls: BTreeMap<String, String>,
+    /// Resources that a write refers to and that must exist.
+    pub(super) requires: Vec<Requirement>,
     /// Fields that name the resources which refer to this one.
     pub(super) back_references: Vec<BackReference>,
     /// Other resources that a write of this one makes or changes.
@@ -156,6 +161,15 @@ pub struct Missing {
     pub code: String,
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    /// A pointer to the ID. An ID in a resource group that the emulator has not seen is let through.
+    pub field: String,
+    pub status: Status,
+    pub code: String,
+}
+
 /// Pointers, each with the values that it may have, with commas between them. `*` is any value, an
 /// empty text is none or an empty one, and `!` in front turns the test round.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -182,6 +196,9 @@ pub struct Case {
     pub when: Condition,
     pub defaults: Template,
     pub computed: Template,
+    /// Pointers to fields that Azure does not keep.
+    pub drops: Vec<String>,
+    pub nulls: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -273,9 +290,19 @@ pub struct Inside {
     /// Whether an element is the child's `properties` with its `name`, and not the whole child.
     #[serde(default)]
     pub flat: bool,
-    /// Whether children survive a PUT of the parent that leaves them out.
     #[serde(default)]
-    pub survives: bool,
+    pub left_out: LeftOut,
+}
+
+/// What becomes of children that a PUT of their parent leaves out.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum LeftOut {
+    #[default]
+    Deleted,
+    /// They stay if the whole array is left out.
+    KeptWithoutArray,
+    Kept,
 }
 
 impl Model {

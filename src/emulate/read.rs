@@ -169,6 +169,14 @@ impl Emulator {
             reference.also.apply(self, id, &mut body, Winner::Template);
         }
         model.on_read.apply(self, id, &mut body, Winner::Template);
+        let cases = model.cases.iter().filter(|case| case.when.holds(&resource.body));
+        for (pointer, names) in model.nulls.iter().chain(cases.flat_map(|case| &case.nulls)) {
+            if let Some(Value::Object(fields)) = body.pointer_mut(pointer) {
+                for name in names.split_whitespace() {
+                    fields.entry(name).or_insert(Value::Null);
+                }
+            }
+        }
         body
     }
 

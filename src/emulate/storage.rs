@@ -2,6 +2,7 @@
 
 mod blobs;
 mod holders;
+mod lake;
 
 use http::{Method, StatusCode};
 use quick_xml::Reader;
@@ -38,8 +39,13 @@ impl Emulator {
         };
         let path = ResourceId::under(&host, request.url.path());
         let part = request.query("comp").unwrap_or_default();
-        let (holder, depth) = (holders::Kind::of(service), path.segments().count() - 1);
+        let holder = holders::Kind::of(if service == "dfs" { "blob" } else { service });
+        let depth = path.segments().count() - 1;
         match (holder, path.segments().nth(1)) {
+            (Some(kind), Some(name)) if service == "dfs" => {
+                let blob = path.as_str().replacen(".dfs.", ".blob.", 1).into();
+                self.answer_lake(&kind.id(&account, name), &blob, request)
+            }
             (_, None) if part == "properties" => self.settings(&account, service, request),
             (Some(kind), None) if part == "list" => Ok(self.list_holders(kind, &account)),
             (Some(kind), Some(name)) if service == "blob" && (depth > 1 || part == "list") => {

@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::fields::{self, Winner};
-use super::model::{IfPresent, Inside, Model, Reply};
+use super::model::{IfPresent, Inside, LeftOut, Model, Reply};
 use super::operation::Write;
 use super::refusal::content;
 use super::state::Resource;
@@ -109,7 +109,8 @@ impl Emulator {
         self.revise(id, &model);
         for ((word, child, inside), elements) in inner {
             let is_read_only = !child.always.is_empty();
-            if !is_read_only && (elements.is_some() || source == Source::Put) {
+            let needs_array = source != Source::Put || inside.left_out != LeftOut::Deleted;
+            if !is_read_only && (elements.is_some() || !needs_array) {
                 self.save_inner(&format!("{id}/{word}"), child, inside, elements, source);
             }
         }
@@ -151,7 +152,7 @@ impl Emulator {
             self.state.amend(&id, |child| child.position = Some(position));
             mentioned.insert(id);
         }
-        if !inside.survives {
+        if inside.left_out != LeftOut::Kept {
             let children = self.state.under(collection, Some(&model.kind), None);
             let ids = children.map(|child| child.id.clone());
             for dropped in ids.filter(|id| !mentioned.contains(id)).collect::<Vec<_>>() {

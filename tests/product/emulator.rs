@@ -1,1 +1,3 @@
-//! Tests of emulator.
+//! The emulator, with real providers and beside real traffic.
+
+mod corpus;

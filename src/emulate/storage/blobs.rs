@@ -96,7 +96,7 @@ impl Emulator {
         Ok(Response::new(StatusCode::OK))
     }
 
-    fn put_blob(
+    pub(super) fn put_blob(
         &mut self,
         container: &ResourceId,
         id: &ResourceId,

@@ -1,5 +1,7 @@
 //! A vault's secrets, with their versions and soft delete.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
@@ -35,6 +37,9 @@ impl Emulator {
         if let (&Method::PUT, ["secrets", _]) = (&request.method, words) {
             return self.set_secret(vault, id, content(request)?);
         }
+        if let (&Method::POST, ["secrets", "restore"]) = (&request.method, words) {
+            return self.restore_secret(vault, &collection, &content(request)?);
+        }
         let found = self.state.get(&id).filter(|secret| secret.is_soft_deleted == is_deleted);
         let mut secret = Resource::clone(found.ok_or_else(|| not_found(name))?);
         let body = match (&request.method, is_deleted, &words[2..]) {
@@ -43,6 +48,9 @@ impl Emulator {
                 return Ok(page(earlier.chain([&secret.body]).map(without_value)));
             }
             (&Method::GET, false, [] | [_]) => version(&mut secret, words.get(2))?.clone(),
+            (&Method::POST, false, ["backup"]) => {
+                json!({ "value": BASE64_URL_SAFE_NO_PAD.encode(json!(secret).to_string()) })
+            }
             (&Method::GET, true, []) => described(&secret),
             (&Method::PATCH, false, [] | [_]) => {
                 let (version, mut changes) =
@@ -65,6 +73,24 @@ impl Emulator {
         };
         self.state.insert(secret);
         Ok(Response::json(StatusCode::OK, &body))
+    }
+
+    fn restore_secret(&mut self, vault: &ResourceId, collection: &str, sent: &Value) -> Answer {
+        let backup =
+            BASE64_URL_SAFE_NO_PAD.decode(fields::text(sent, "/value")).unwrap_or_default();
+        let secret = serde_json::from_slice::<Resource>(&backup).ok().filter(|secret| {
+            secret.body.is_object()
+                && secret.id == format!("{collection}/{}", secret.id.name()).into()
+        });
+        let secret = secret.ok_or_else(|| {
+            Refusal::unknown("backups from elsewhere", "Restore one that this vault made")
+        })?;
+        if self.state.get(&secret.id).is_some() {
+            return Err(Refusal::conflict("Conflict", "The secret already exists."));
+        }
+        let response = Response::json(StatusCode::OK, &described(&secret));
+        self.state.insert(Resource { owner: Some(vault.clone()), ..secret });
+        Ok(response)
     }
 
     fn set_secret(&mut self, vault: &ResourceId, id: ResourceId, mut body: Value) -> Answer {

@@ -5,7 +5,7 @@ use http::header::{IF_MATCH, IF_NONE_MATCH};
 use serde_json::Value;
 
 use crate::arm::ResourceId;
-use crate::emulate::model::{Model, Unique};
+use crate::emulate::model::{Model, Requirement, Unique};
 use crate::emulate::read::region;
 use crate::emulate::state::Resource;
 use crate::emulate::{Emulator, Refusal, fields};
@@ -45,6 +45,15 @@ impl Emulator {
     ) -> Result<(), Refusal> {
         check_name(id)?;
         check_location(id, body, existing)?;
+        for Requirement { field, status, code } in &model.requires {
+            let target = ResourceId::new(fields::text(body, field));
+            let is_in_sight = target.ancestors().any(|it| it.is_group() && self.exists(&it));
+            if is_in_sight && !self.exists(&target) {
+                let message =
+                    format!("Resource {target} referenced by resource {id} was not found.");
+                return Err(Refusal::new(status.0, code, message));
+            }
+        }
         match &model.unique {
             Some(unique) if self.has_twin(id, model, unique, body) => {
                 let message = format!("Another resource already exists in the place of '{id}'.");

@@ -44,6 +44,7 @@ impl Emulator {
             if case.when.holds(&body) {
                 case.defaults.apply(self, id, &mut body, Winner::Body);
                 case.computed.apply(self, id, &mut body, Winner::Template);
+                case.drops.iter().for_each(|field| _ = fields::take(&mut body, field));
             }
         }
         model.computed.apply(self, id, &mut body, Winner::Template);

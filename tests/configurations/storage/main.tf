@@ -70,3 +70,26 @@ resource "azurerm_storage_share" "main" {
     }
   }
 }
+
+resource "azurerm_storage_account" "lake" {
+  name                     = "shoplake"
+  resource_group_name      = azurerm_resource_group.main.name
+  location                 = azurerm_resource_group.main.location
+  account_tier             = "Standard"
+  account_replication_type = "RAGRS"
+  is_hns_enabled           = true
+}
+
+resource "azurerm_storage_data_lake_gen2_filesystem" "main" {
+  name               = "raw"
+  storage_account_id = azurerm_storage_account.lake.id
+  properties         = { revision = base64encode(var.revision) }
+}
+
+resource "azurerm_storage_data_lake_gen2_path" "main" {
+  path               = "orders"
+  filesystem_name    = azurerm_storage_data_lake_gen2_filesystem.main.name
+  storage_account_id = azurerm_storage_account.lake.id
+  resource           = "directory"
+  owner              = "00000000-0000-4000-8000-00000000000${var.revision}"
+}
