@@ -22,6 +22,8 @@ mod selector;
 mod stale;
 mod syntax;
 mod template;
+#[cfg(test)]
+mod tests;
 mod trigger;
 mod variable;
 
@@ -34,7 +36,7 @@ use indexmap::{IndexMap, IndexSet};
 use armed::Armed;
 use event::{Cue, Stage};
 pub use faulted::Faulted;
-pub use file::{parse, schema};
+pub use file::{parse, parse_json, schema};
 pub use firings::{Firing, Firings};
 use history::{History, Record};
 pub use preset::{COMMON_KEYS, CommonKey, Family, Parameter, Preset, preset, presets};

@@ -1,5 +1,7 @@
 //! Rule files.
 
+use std::path::Path;
+
 use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,58 +10,79 @@ use toml::Spanned;
 use super::preset::preset;
 use super::rule::{Names, Rule, Written};
 use super::syntax::suggestion;
-use crate::error::{Error, Result};
+use crate::error::{Error, Explain, Result};
 use crate::mistake;
 
 /// Rules that make Azure Resource Manager misbehave, for `armtape --faults FILE`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(title = "armtape fault rules")]
-struct File {
+struct File<P = String, R = Written> {
     /// Presets, each written as for `--fault`. They come before the rules.
-    #[serde(default)]
-    #[schemars(with = "Vec<String>", skip_serializing_if = "Vec::is_empty")]
-    presets: Vec<Spanned<String>>,
-    #[serde(default)]
-    #[schemars(with = "Vec<Written>")]
-    rule: Vec<Spanned<Written>>,
+    #[serde(default = "Vec::<P>::new")]
+    presets: Vec<P>,
+    #[serde(default = "Vec::<R>::new")]
+    rule: Vec<R>,
 }
 
-/// The rules of a file. `name` is what errors call it, and what rules without names are called after.
+/// The rules of a file. Errors give `name` as the place, and unnamed rules are called after it.
 pub fn parse(name: &str, toml: &str) -> Result<Vec<Rule>> {
-    let file: File = mistake::parse_toml(name, toml)?;
-    let located =
-        |span, error: Error| mistake::at(name, toml, span, error.problem(), error.remedy());
+    let file: File<Spanned<String>, Spanned<Written>> = mistake::parse_toml(name, toml)?;
+    let presets = file.presets.into_iter().map(|spec| (spec.span(), spec.into_inner()));
+    let rules = file.rule.into_iter().map(|rule| (rule.span(), rule.into_inner()));
+    assemble(name, presets.collect(), rules.collect(), |span, error| {
+        mistake::at(name, toml, span, error.problem(), error.remedy())
+    })
+}
+
+/// The same for a file's content as JSON, which programs find easier to write.
+pub fn parse_json(name: &str, json: &str) -> Result<Vec<Rule>> {
+    let file: File = (serde_json::from_str(json))
+        .explain(name, "send an object with the lists `presets` and `rule`, as in a rule file")?;
+    let presets = (0..).map(|index| format!("presets[{index}]")).zip(file.presets);
+    let rules = (0..).map(|index| format!("rule[{index}]")).zip(file.rule);
+    assemble(name, presets.collect(), rules.collect(), |place, error| error.at(place))
+}
+
+fn assemble<Place>(
+    file: &str,
+    presets: Vec<(Place, String)>,
+    written: Vec<(Place, Written)>,
+    located: impl Fn(Place, Error) -> Error,
+) -> Result<Vec<Rule>> {
     let mut rules = Vec::new();
-    for spec in &file.presets {
-        rules.extend(preset(spec.get_ref()).map_err(|error| located(spec.span(), error))?);
+    for (place, spec) in presets {
+        rules.extend(preset(&spec).map_err(|error| located(place, error))?);
     }
-    let stem = std::path::Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
-    let names: Vec<String> = (file.rule.iter().zip(1..))
-        .map(|(rule, number)| {
-            rule.get_ref().name.clone().unwrap_or_else(|| format!("{stem}-{number}"))
-        })
+    let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+    let stem = stem.replace(cannot_be_in_name, "-");
+    let names: Vec<String> = (written.iter().zip(1..))
+        .map(|((_, rule), number)| rule.name.clone().unwrap_or_else(|| format!("{stem}-{number}")))
         .collect();
     let mut seen = HashSet::default();
-    for (written, own) in file.rule.into_iter().zip(&names) {
-        let span = written.span();
-        let built = if seen.insert(own) {
-            build(written.into_inner(), name, own, &names)
+    for ((place, rule), name) in written.into_iter().zip(&names) {
+        let built = if seen.insert(name) {
+            build(rule, file, name, &names)
         } else {
-            Err(Error::new(format_args!("two rules are named `{own}`"), "rename one of them"))
+            Err(Error::new(format_args!("two rules are named `{name}`"), "rename one of them"))
         };
-        rules.push(built.map_err(|error| located(span, error))?);
+        rules.push(built.map_err(|error| located(place, error))?);
     }
     if rules.is_empty() {
         let remedy =
             "add a [[rule]] table or a `presets` list; `armtape faults NAME` shows examples";
-        return Err(Error::new("there are no rules", remedy).at(name));
+        return Err(Error::new("there are no rules", remedy).at(file));
     }
     Ok(rules)
 }
 
+/// Names are listed, between commas, in a header.
+fn cannot_be_in_name(character: char) -> bool {
+    character == ',' || character.is_control()
+}
+
 fn build(written: Written, file: &str, name: &str, all: &[String]) -> Result<Rule> {
-    if name.trim().is_empty() || name.contains(|it: char| it == ',' || it.is_control()) {
+    if name.trim().is_empty() || name.contains(cannot_be_in_name) {
         return Err(Error::new(
             "a rule's name cannot be empty, or have commas or control characters",
             "give it a name such as `slow-subnet`",

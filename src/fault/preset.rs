@@ -44,6 +44,17 @@ pub enum Family {
     Bodies,
 }
 
+impl Family {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Operations => "Long-running operations",
+            Self::Consistency => "Eventual consistency",
+            Self::Refusals => "Refusals and transport",
+            Self::Bodies => "Bodies and paging",
+        }
+    }
+}
+
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parameter {
@@ -195,7 +206,19 @@ impl Parameter {
                 .explain(format_args!("`{key}` cannot be `{text}`"), "give a whole number");
         }
         let json = self.json.then(|| serde_json::from_str(text).ok()).flatten();
-        Ok(json.unwrap_or_else(|| text.into()))
+        Ok(json.map_or_else(|| text.into(), spell_nulls))
+    }
+}
+
+/// TOML has no null, and a preset's rules can be shown as TOML.
+fn spell_nulls(value: Value) -> Value {
+    match value {
+        Value::Null => "{{null}}".into(),
+        Value::Array(items) => items.into_iter().map(spell_nulls).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, it)| (key, spell_nulls(it))).collect()
+        }
+        other => other,
     }
 }
 

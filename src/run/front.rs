@@ -21,7 +21,6 @@ pub struct Front {
     pub troubles: Arc<Troubles>,
     /// The hosts that an offline run may reach. A live run has no list, and reaches any.
     allowed: Option<Vec<WildMatch>>,
-    #[expect(dead_code, reason = "for the control API")]
     token: String,
     forwarding: TaskTracker,
 }
@@ -98,11 +97,7 @@ impl Handler for Front {
                 ));
                 arm::error(StatusCode::FORBIDDEN, "ArmtapeRefused", "armtape passes on HTTPS only")
             }
-            _ => arm::error(
-                StatusCode::NOT_FOUND,
-                "ArmtapeRefused",
-                "this is a proxy: use it through HTTPS_PROXY",
-            ),
+            _ => crate::control::answer(&self.pipeline, &self.token, request),
         }
     }
 
