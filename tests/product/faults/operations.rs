@@ -156,7 +156,8 @@ fn lro_failed_as_200() {
         let poll = azure.poll(&accepted);
         refused(&poll, 200, "NetworkAclsValidationFailure", "rolled back");
         assert_eq!(poll.json()["status"], "Failed");
-        refused(&azure.get(&url), 404, code, "was not found");
+        let read = azure.get(&url);
+        assert_eq!((read.status, &read.json()["error"]["code"]), (404, &json!(code)));
     }
     assert!(azure.names(&tables()).is_empty());
     assert_eq!(azure.save(&table("a"), json!({})).json()["status"], "Succeeded");

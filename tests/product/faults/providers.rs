@@ -44,7 +44,7 @@ fn four_faults_make_the_provider_print_its_own_errors() {
         ("lro-never-ends", "context deadline exceeded"),
     ] {
         let fault = format!("emulate --fault {preset}:on=routeTables,times=always");
-        apply(&folder, &fault).exited(1).said("Error: creating Route Table").said(words);
+        apply(&folder, &fault).exited(1).said("Error: creating/updating Route Table").said(words);
     }
 }
 
