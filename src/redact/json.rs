@@ -7,6 +7,8 @@ use super::Redactor;
 use super::escape::Escape;
 use super::places::Place;
 use super::rewrite::{Edit, Scope};
+use super::rules::Class;
+use crate::cassette::StandIn;
 
 /// An object or an array that is open.
 struct Open {
@@ -84,13 +86,9 @@ impl Redactor {
                     if length == 0 {
                         break;
                     }
-                    let range = at..at + length;
-                    if length >= 6 {
-                        let known =
-                            self.known.whole(&text[range.clone()]).and_then(|hit| hit.replacement);
-                        let number =
-                            known.filter(|it| it.value.bytes().all(|byte| byte.is_ascii_digit()));
-                        edits.extend(number.map(|stand_in| Edit::new(range, stand_in)));
+                    if let Some(here) = place.filter(|_| length >= 6) {
+                        let stand_in = self.number(&text[at..at + length], here);
+                        edits.extend(stand_in.map(|it| Edit::new(at..at + length, it)));
                     }
                     at += length - 1;
                 }
@@ -124,6 +122,17 @@ impl Redactor {
             }
         }
         place
+    }
+
+    /// A secret that is written as a number gets another number.
+    fn number(&mut self, number: &str, place: Place) -> Option<StandIn> {
+        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let class = self.places.class(place).filter(|it| *it == Class::Secret && is_number(number));
+        let stand_in = match class {
+            Some(class) if self.must_hide(class, number) => self.hide(class, number),
+            _ => self.known.whole(number)?.replacement?,
+        };
+        (is_number(&stand_in.value) && !stand_in.value.starts_with('0')).then_some(stand_in)
     }
 
     fn close(&mut self, text: &str, object: Open, edits: &mut Vec<Edit>) {

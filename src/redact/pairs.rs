@@ -25,6 +25,7 @@ impl Redactor {
         sightings: &mut Vec<Sighting>,
     ) -> Vec<Range<usize>> {
         let (bytes, mut public, mut covered) = (text.as_bytes(), Vec::new(), 0);
+        let mut examined = 0;
         for separator in memchr::memchr3_iter(b'=', b':', b'>', bytes) {
             let Some(name) = name_before(text, separator).filter(|_| separator >= covered) else {
                 continue;
@@ -34,7 +35,10 @@ impl Redactor {
             let Some(class) = self.places.class_of(context, &text[name.clone()]) else { continue };
             let Some(value) = value_after(text, &name, separator) else { continue };
             let is_sure = value.is_sure && !interpolates(&text[value.range.clone()]);
+            // Values overlap this much only in a text made to be slow, which is then hidden outright.
+            examined += value.range.len();
             let class = match class {
+                _ if examined > 32 * text.len() => Class::Secret,
                 Class::Public => {
                     public.push(value.range);
                     continue;
@@ -114,14 +118,13 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             sure(range, (quote == b'"').then_some(Escape::Backslash)).filter(|_| is_closed)
         }
         _ if is_tight => {
-            let word = up_to(text, start, b"&;\"<> \t\r\n");
-            let part = up_to(text, start, b";\"\r\n");
-            let in_form = matches!(lead, Some(b'?' | b'&'))
-                || (name.start == 0 && !text[..part.end].contains(' ') && part.end == text.len());
-            if in_form {
-                sure(unquoted(text, word), Some(Escape::Percent))
-            } else if lead == Some(b';') || bytes.get(part.end) == Some(&b';') {
-                sure(unquoted(text, part), None)
+            let line = &text[..text.ceil_char_boundary(start + 512)];
+            let part = || up_to(line, start, b";\"\r\n");
+            let starts_form = || name.start == 0 && !line.contains([' ', ';', '\n']);
+            if matches!(lead, Some(b'?' | b'&')) || starts_form() {
+                sure(unquoted(text, up_to(text, start, b"&;\"<> \t\r\n")), Some(Escape::Percent))
+            } else if lead == Some(b';') || bytes.get(part().end) == Some(&b';') {
+                sure(unquoted(text, up_to(text, start, b";\"\r\n")), None)
             } else {
                 sure(unquoted(text, up_to(text, start, b"\"< \t\r\n")), None)
             }
@@ -144,10 +147,10 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             } else {
                 start..start + value.trim_end_matches([',', '.', ';', '}', ')', '\'']).len()
             };
-            (!is_code).then_some(Value {
+            Some(Value {
                 range,
                 escape: None,
-                is_sure: fills_line && start > separator + 1,
+                is_sure: fills_line && start > separator + 1 && !is_code,
             })
         }
     }
@@ -164,10 +167,10 @@ fn interpolates(value: &str) -> bool {
 /// From `start` to the first of `ends`, or to an escape, which the unescaped view deals with.
 fn up_to(text: &str, start: usize, ends: &[u8]) -> Range<usize> {
     let stops = ends.iter().fold(1_u128 << b'\\', |stops, byte| stops | 1 << byte);
-    let limit = text.ceil_char_boundary(start + LONGEST);
+
     let mut at = start;
     while let Some(found) =
-        text.as_bytes()[at..limit].iter().position(|byte| byte.is_ascii() && stops >> byte & 1 != 0)
+        text.as_bytes()[at..].iter().position(|byte| byte.is_ascii() && stops >> byte & 1 != 0)
     {
         at += found;
         if !text[at..].starts_with('\\') || escape::backslash(&text[at..]).is_some() {
@@ -175,7 +178,7 @@ fn up_to(text: &str, start: usize, ends: &[u8]) -> Range<usize> {
         }
         at += 1;
     }
-    start..limit
+    start..text.len()
 }
 
 fn quoted(text: &str, start: usize, quote: u8) -> Range<usize> {
@@ -194,6 +197,3 @@ fn unquoted(text: &str, range: Range<usize>) -> Range<usize> {
     let end = ["' ", "'.", "',", "')"].iter().filter_map(|ending| value.find(ending)).min();
     range.start..range.start + end.unwrap_or(value.trim_end_matches('\'').len())
 }
-
-/// Bounds the work for each name, in a text made of nothing but names.
-const LONGEST: usize = 8192;

@@ -38,7 +38,8 @@ impl Redactor {
             }
             return false;
         }
-        let is_name = || self.names.contains(&value.to_ascii_lowercase());
+        // A site signs in under its own name, after a `$`.
+        let is_name = || self.names.contains(&value.trim_start_matches('$').to_ascii_lowercase());
         match class {
             Class::Trace => true,
             _ if Sort::Harmless.has(value) => false,

@@ -4,3 +4,4 @@ mod corpus;
 mod places;
 mod planted;
 mod recording;
+mod terraform;

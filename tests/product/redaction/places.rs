@@ -159,6 +159,7 @@ fn json_names() {
     {
         assert_gone(&exchange(THING, "", nested(name, GUID)), GUID);
     }
+    assert_gone(&exchange(THING, json!({"password": 48_151_623}), ""), "48151623");
     for name in ["key1", "key2", "primary", "secondary", "value", "content"] {
         assert_gone(&exchange(THING, "", nested(name, RANDOM)), RANDOM);
     }
@@ -187,6 +188,7 @@ fn places_that_depend_on_the_request() {
         ("PUT https://a.vault.azure.net/secrets/a", nested("value", PLAIN)),
         ("PUT https://a.blob.core.windows.net/box/a.json", json!({PLAIN: 1})),
         ("GET https://a.file.core.windows.net/share/a.txt", json!(PLAIN)),
+        ("PUT https://a.table.core.windows.net/orders", nested("Chosen", PLAIN)),
         ("GET https://graph.microsoft.com/v1.0/me", nested("displayName", PLAIN)),
     ] {
         let sent = if line.starts_with("PUT") { body.to_string() } else { String::new() };
@@ -293,6 +295,9 @@ fn false_alarms_and_evidence_stay() {
     for name in ["x-ms-content-sha256", "ocp-aad-diagnostics-server-name"] {
         assert!(Recording::new().add(&with_header(name, &hash)).journal().contains(&hash));
     }
+    let challenge = "Bearer authorization=\"https://login.microsoftonline.com/common\", resource=\"https://vault.azure.net\"";
+    let recorded = Recording::new().add(&with_header("www-authenticate", challenge)).seal();
+    assert_eq!(recorded.exchanges[0].request.headers["www-authenticate"], challenge);
     let ids = redacted(THING, &json!([SUBSCRIPTION, SUBSCRIPTION.to_uppercase()]));
     assert_ne!(ids[0], ids[1]);
     assert_eq!(ids[0].as_str().unwrap().to_uppercase(), ids[1]);
