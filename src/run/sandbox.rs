@@ -1,17 +1,24 @@
 //! A scratch copy of a configuration, with local state of its own.
 
+mod providers;
+mod tether;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
+use std::time::Duration;
 use std::{fs, io};
 
-use hcl_edit::structure::Body;
+use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::{DirEntry, WalkDir};
 
+pub use self::tether::Tethered;
+
+use self::providers::drop_hashes;
 use crate::error::{Error, Explain, Result};
 use crate::store::{read_text, write_private};
 use crate::terraform::{Configuration, Invocation};
@@ -34,7 +41,7 @@ impl Sandbox {
                 .and_then(|first| first.ancestors().find(holds_all))
                 .unwrap_or(Path::new("/"))
                 .to_owned();
-            let sandbox = Self { root: TempDir::with_prefix("armtape-sandbox-")?, base };
+            let sandbox = Self { root: TempDir::with_prefix(PREFIX)?, base };
             let mut budget = SIZE_LIMIT;
             sources.iter().try_for_each(|source| {
                 copy_tree(source, &sandbox.path_of(source), is_copied, &mut budget)
@@ -61,6 +68,15 @@ impl Sandbox {
     /// Makes the copy of a command's folder ready to use: local state, and the same workspace,
     /// modules and providers. What is not installed yet is fetched as the user's Terraform would.
     pub fn initialise(&self, original: &Invocation) -> Result<()> {
+        self.initialise_unless(original, &|| false)
+    }
+
+    /// The same, given up as soon as `gives_up` says so.
+    pub fn initialise_unless(
+        &self,
+        original: &Invocation,
+        gives_up: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let folder = self.path_of(&original.folder);
         if Configuration::files(&folder).is_empty() {
             return Ok(());
@@ -89,12 +105,28 @@ impl Sandbox {
             Error::new("a sandbox needs terraform or tofu", "install one, and put it on the PATH")
         })?;
         let providers = installed.join("providers");
-        if !providers.exists() || init(&terraform, &folder, Some(&providers)).is_err() {
-            init(&terraform, &folder, None)?;
+        if !providers.exists() || init(&terraform, &folder, Some(&providers), gives_up).is_err() {
+            init(&terraform, &folder, None, gives_up)?;
         }
         // Without hashes, Terraform does not read every provider through before each command.
         drop_hashes(&folder)
             .explain("cannot prepare the sandbox", "check that the disk is not full")
+    }
+
+    /// Another copy of this initialised sandbox. It uses the providers of `folder`'s copy where they
+    /// are, and so must not outlive this one.
+    pub fn fork(&self, folder: &Path) -> Result<Self> {
+        let fork = || {
+            let fork = Self { root: TempDir::with_prefix(PREFIX)?, base: self.base.clone() };
+            let is_own = |entry: &DirEntry| !entry.path().ends_with(PROVIDERS);
+            copy_tree(self.root(), fork.root(), is_own, &mut { SIZE_LIMIT })?;
+            let providers = self.path_of(folder).join(PROVIDERS);
+            if providers.exists() {
+                providers::link(&providers, &fork.path_of(folder).join(PROVIDERS))?;
+            }
+            io::Result::Ok(fork)
+        };
+        fork().explain("cannot copy a sandbox", "check TMPDIR, and that the disk is not full")
     }
 
     /// Puts a state where the copy of a command's folder will find it.
@@ -185,41 +217,46 @@ fn copy_tree(
     Ok(())
 }
 
-/// A lock file's hashes differ between platforms and builds; its versions stay.
-fn drop_hashes(folder: &Path) -> io::Result<()> {
-    let path = folder.join(".terraform.lock.hcl");
-    let Some(mut lock) = read_text(&path).ok().and_then(|text| text.parse::<Body>().ok()) else {
-        return Ok(());
-    };
-    lock.blocks_mut().for_each(|provider| drop(provider.body.remove_attribute("hashes")));
-    fs::remove_file(&path)?;
-    fs::write(path, lock.to_string())
-}
-
-fn init(terraform: &Path, folder: &Path, providers: Option<&Path>) -> Result<()> {
+fn init(
+    terraform: &Path,
+    folder: &Path,
+    providers: Option<&Path>,
+    gives_up: &dyn Fn() -> bool,
+) -> Result<()> {
+    // Terraform's plugin cache is not safe for two at once.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let mut command = Command::new(terraform);
-    command
-        .args(["init", "-input=false", "-no-color"])
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .env("CHECKPOINT_DISABLE", "1");
+    command.args(["init", "-input=false", "-no-color"]).current_dir(folder);
     command.args(providers.map(|providers| format!("-plugin-dir={}", providers.display())));
+    command
+        .env("CHECKPOINT_DISABLE", "1")
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env_remove("TF_WORKSPACE");
+    // Or else the cache is used only for a provider whose hashes are in the lock file.
+    command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
     Sandbox::confine(&mut command);
+    let run = || {
+        let _turn = ONE_AT_A_TIME.lock();
+        let mut child = Tethered::spawn(command)?;
+        while !gives_up() {
+            if let Some(status) = child.wait(Duration::from_millis(100))? {
+                return Ok((status, child.finish()?));
+            }
+        }
+        Err(io::Error::from(io::ErrorKind::Interrupted))
+    };
     let remedy = "check that `terraform init` works in the configuration's own folder";
-    let output =
-        command.output().explain(format_args!("cannot run {}", terraform.display()), remedy)?;
-    if output.status.success() {
+    let (status, output) =
+        run().explain(format_args!("cannot run {}", terraform.display()), remedy)?;
+    if status == 0 {
         return Ok(());
     }
-    Err(Error::new(
-        format_args!(
-            "`init` failed in the sandbox:\n{}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ),
-        remedy,
-    ))
+    let errors = output.find("Error: ").map_or(&*output, |first| &output[first..]);
+    Err(Error::new(format_args!("`init` failed in the sandbox:\n{}", errors.trim()), remedy))
 }
 
+const PREFIX: &str = "armtape-sandbox-";
+const PROVIDERS: &str = ".terraform/providers";
 /// Sorts last, so that it outweighs the user's own override files.
 const BACKEND_OVERRIDE: &str = "zz_armtape_override.tf";
 const SIZE_LIMIT: u64 = 1 << 30;

@@ -1,5 +1,7 @@
 //! The top-level blocks of the Terraform files in one folder.
 
+mod risks;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
