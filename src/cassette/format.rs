@@ -144,7 +144,7 @@ mod tests {
     fn answer(body: impl Into<Body>) -> Outcome {
         let mut response = Response { body: body.into(), ..Response::new(StatusCode::OK) }
             .with_header("via", "one");
-        response.headers.append("via", "two".parse().unwrap());
+        response.headers.append("via", "två".as_bytes().try_into().unwrap());
         response.into()
     }
 

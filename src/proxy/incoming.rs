@@ -48,6 +48,10 @@ pub async fn read(
             ));
         }
         let Some(frame) = incoming.frame().await else { break };
+        if read.len() > 1 << 20 {
+            // Growing by steps would hold two copies at once; room that stays unused costs nothing.
+            read.reserve_exact(Body::LIMIT + (1 << 20) - read.len());
+        }
         read.extend_from_slice(&frame?.into_data().unwrap_or_default());
     }
     let read = Bytes::from(read);

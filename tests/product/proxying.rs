@@ -277,7 +277,7 @@ fn idle_and_hung_connections_leave_room_under_a_low_file_limit() {
     let crowd = limit.maximum.map_or(5000, |most| most.saturating_sub(1500).min(5000));
 
     let folder = Folder::new();
-    folder.write("hang.toml", "[[rule]]\nrole = \"delete\"\ndelay = { answer = \"never\" }\n");
+    folder.write("hang.toml", "[[rule]]\nrole = \"delete\"\ndelay = { answer = \"forever\" }\n");
     let server = Server::start_limited(&folder, "ulimit -n 1024", "emulate --faults hang.toml");
     let open_files =
         || std::fs::read_dir(format!("/proc/{}/fd", server.child.id())).unwrap().count();

@@ -85,7 +85,7 @@ struct Append<'a> {
 
 impl Append<'_> {
     fn push<E: Error>(&mut self, value: &str) -> Result<(), E> {
-        let value = HeaderValue::from_str(value).map_err(E::custom)?;
+        let value = HeaderValue::from_bytes(value.as_bytes()).map_err(E::custom)?;
         self.headers.try_append(&self.name, value).map(drop).map_err(E::custom)
     }
 }
