@@ -98,28 +98,29 @@ impl Vigil {
     /// A sleep nearly always begins just after an answer or a jump, so looks are frequent then and
     /// grow rarer for as long as neither happens.
     fn keep(mut self, stop: &AtomicBool) {
-        let (mut last_lull, mut last_event, mut next_look) = (None, Instant::now(), Instant::now());
+        let (mut last_lull, mut last_event) = (None, Instant::now());
         while !stop.load(SeqCst) {
-            let (lull, now) = (self.timeline.lull(), Instant::now());
+            let lull = self.timeline.lull();
             if lull.is_some() && lull != last_lull {
-                (last_lull, last_event, next_look) = (lull, now, now);
+                (last_lull, last_event) = (lull, Instant::now());
             }
-            if next_look <= now {
-                match lull.map_or(Err(Obstacle::NotNow), |lull| self.jump(lull, now - last_event)) {
-                    Ok(()) => last_event = Instant::now(),
-                    Err(Obstacle::Awake(thread)) => self.last_awake = Some(thread),
-                    Err(Obstacle::NotNow) => {}
-                    Err(Obstacle::Failed(error)) => tracing::trace!("no jump: {error}"),
-                    Err(Obstacle::Refused(error)) => {
-                        tracing::warn!(
-                            "cannot patch a provider, so its sleeps take real time: {error}"
-                        );
-                    }
+            match lull.map_or(Err(Obstacle::NotNow), |lull| self.jump(lull, last_event.elapsed())) {
+                Ok(()) => last_event = Instant::now(),
+                Err(Obstacle::Awake(thread)) => self.last_awake = Some(thread),
+                Err(Obstacle::NotNow) => {}
+                Err(Obstacle::Failed(error)) => tracing::trace!("no jump: {error}"),
+                Err(Obstacle::Refused(error)) => {
+                    tracing::warn!(
+                        "cannot patch a provider, so its sleeps take real time: {error}"
+                    );
                 }
-                let pause = (last_event.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-                next_look = Instant::now() + pause;
             }
-            thread::park_timeout(next_look.saturating_duration_since(Instant::now()).min(GLANCE));
+            let pause = (last_event.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            if pause < PAUSE_WORTH_ENDING {
+                thread::park_timeout(pause);
+            } else {
+                self.timeline.doze(lull, pause);
+            }
         }
     }
 
@@ -129,7 +130,10 @@ impl Vigil {
     /// a provider. Wherever it is, it is caught there or shows as CPU time used since.
     fn jump(&mut self, lull: u64, calm: Duration) -> Result<(), Obstacle> {
         if let Some(thread) = self.last_awake.take() {
-            tree::require_asleep(thread)?;
+            match self.providers.get(&thread.process.as_raw_pid()) {
+                Some(provider) => drop(provider.nap()?),
+                None => tree::require_asleep(thread)?,
+            }
         }
         self.command.require_alive()?;
         let tree = Tree::asleep(self.command.pid)?;
@@ -184,7 +188,7 @@ impl Vigil {
     }
 }
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(500);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-/// How often the timeline alone is looked at during a long pause.
-const GLANCE: Duration = Duration::from_millis(10);
+/// Ending a pause costs the proxy a system call, which it should not pay on every request.
+const PAUSE_WORTH_ENDING: Duration = Duration::from_millis(10);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -24,6 +25,9 @@ pub(super) struct Timeline {
     deadlines: Mutex<BTreeSet<(Duration, u64)>>,
     /// The kernel's numbers for the threads that serve the proxy.
     threads: Mutex<Vec<i32>>,
+    /// Watchers to wake when a request ends, and a flag that spares most requests the lock.
+    dozers: Mutex<Vec<Thread>>,
+    has_dozers: AtomicBool,
 }
 
 impl Timeline {
@@ -38,6 +42,8 @@ impl Timeline {
             tunnel_until: 0.into(),
             deadlines: Mutex::default(),
             threads: Mutex::default(),
+            dozers: Mutex::default(),
+            has_dozers: false.into(),
         }
     }
 
@@ -93,6 +99,19 @@ impl Timeline {
         (tunnels_are_quiet && self.begun.load(SeqCst) == ended).then_some(ended)
     }
 
+    /// Parks the thread for `pause`, or until something has ended since `lull` was read.
+    pub fn doze(&self, lull: Option<u64>, pause: Duration) {
+        let me = thread::current();
+        self.dozers.lock().push(me.clone());
+        self.has_dozers.store(true, SeqCst);
+        if self.lull() == lull {
+            thread::park_timeout(pause);
+        }
+        let mut dozers = self.dozers.lock();
+        dozers.retain(|dozer| dozer.id() != me.id());
+        self.has_dozers.store(!dozers.is_empty(), SeqCst);
+    }
+
     pub fn is_stalling(&self) -> bool {
         self.stalls.load(SeqCst) > 0
     }
@@ -119,6 +138,9 @@ pub struct Busy(Arc<Timeline>);
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.ended.fetch_add(1, SeqCst);
+        if self.0.has_dozers.load(SeqCst) {
+            self.0.dozers.lock().iter().for_each(Thread::unpark);
+        }
     }
 }
 

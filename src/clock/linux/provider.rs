@@ -64,7 +64,7 @@ impl Provider {
                 libc::SYS_epoll_wait | libc::SYS_epoll_pwait => {
                     pollers.push((thread, call.registers[3] as i32));
                 }
-                _ => return Err(Obstacle::NotNow),
+                _ => return Err(Obstacle::Awake(thread)),
             }
             calls.push((thread, call));
         }
