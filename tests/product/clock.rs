@@ -97,7 +97,7 @@ fn time_stands_still_for_a_provisioner() {
 fn the_real_clock_gives_the_same_requests() {
     let requests = |clock: &str| {
         let folder = Folder::terraform("4.74.0", ADDRESS);
-        let faults = "--fault server-error:on=publicIPAddresses,times=1";
+        let faults = "--fault server-error:on=publicIPAddresses,times=2";
         let ran = emulate(&folder, &format!("--clock {clock} {faults} --record seen -- {APPLY}"));
         let cassette = folder.sh("armtape show --json seen").succeeded().json();
         let line = |exchange: &serde_json::Value| {
