@@ -95,6 +95,8 @@ fn time_stands_still_for_a_provisioner() {
 #[test]
 #[ignore = "needs Terraform"]
 fn the_real_clock_gives_the_same_requests() {
+    // Each recording has stand-ins of its own.
+    let guid = regex::Regex::new("[0-9a-f-]{36}").unwrap();
     let requests = |clock: &str| {
         let folder = Folder::terraform("4.74.0", ADDRESS);
         let faults = "--fault server-error:on=publicIPAddresses,times=2";
@@ -103,7 +105,7 @@ fn the_real_clock_gives_the_same_requests() {
         let line = |exchange: &serde_json::Value| {
             let (request, status) = (&exchange["request"], &exchange["response"]["status"]);
             let path = request["url"].as_str().unwrap().split("/operations/").next().unwrap();
-            format!("{} {path} {status}", request["method"])
+            format!("{} {} {status}", request["method"], guid.replace_all(path, "GUID"))
         };
         let lines: Vec<_> = cassette["exchanges"].as_array().unwrap().iter().map(line).collect();
         (skipped(&ran.succeeded()).is_zero(), lines)
