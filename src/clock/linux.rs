@@ -47,6 +47,7 @@ impl Watcher {
             command: Process::hold(pid.ok_or(io::ErrorKind::InvalidInput)?)?,
             providers: BTreeMap::new(),
             last_awake: None,
+            skipped_in_lull: Duration::ZERO,
         };
         let stop = Arc::new(AtomicBool::new(false));
         let thread = thread::Builder::new().name(TIMEKEEPER.to_owned()).spawn({
@@ -74,6 +75,7 @@ struct Vigil {
     providers: BTreeMap<i32, Provider>,
     /// Most likely still awake, and far cheaper to look at than the whole tree.
     last_awake: Option<Thread>,
+    skipped_in_lull: Duration,
 }
 
 /// Why there is no jump this time.
@@ -103,6 +105,7 @@ impl Vigil {
             let lull = self.timeline.lull();
             if lull.is_some() && lull != last_lull {
                 (last_lull, last_event) = (lull, Instant::now());
+                self.skipped_in_lull = Duration::ZERO;
             }
             match lull.map_or(Err(Obstacle::NotNow), |lull| self.jump(lull, last_event.elapsed())) {
                 Ok(()) => last_event = Instant::now(),
@@ -145,6 +148,7 @@ impl Vigil {
             deadline: self.timeline.until_next_deadline(),
             stalling: self.timeline.is_stalling(),
             skipped: self.timeline.skipped(),
+            skipped_in_lull: self.skipped_in_lull,
             calm,
         };
         let step = outlook.step().ok_or(Obstacle::NotNow)?;
@@ -158,9 +162,13 @@ impl Vigil {
             return provider.patch(nap);
         }
         for (provider, nap) in self.providers.values_mut().zip(&naps) {
-            provider.advance(nap, step)?;
+            // One that has just ended must not keep the rest from staying in step.
+            if let Err(error) = provider.advance(nap, step) {
+                tracing::trace!("a provider missed a jump: {error}");
+            }
         }
         self.timeline.skip(step);
+        self.skipped_in_lull += step;
         tracing::trace!("skipped {step:?} after {calm:?} of calm");
         Ok(())
     }

@@ -12,6 +12,8 @@ pub(super) struct Outlook {
     /// Whether the proxy is holding a request back on purpose.
     pub stalling: bool,
     pub skipped: Duration,
+    /// The part of that since the last answer.
+    pub skipped_in_lull: Duration,
     /// The real time since the last answer or jump.
     pub calm: Duration,
 }
@@ -34,7 +36,10 @@ impl Outlook {
         let wanted = timeouts.clone().filter(|&timeout| self.stalling || timeout <= LONGEST_SLEEP);
         let nearest = wanted.chain(self.deadline).min()?;
         let step = self.timers.iter().map(Timer::left).chain(self.deadline).min()?;
-        let is_hasty = step > LONG_STEP && self.calm < CALM_BEFORE_LONG_STEP;
+        // Older providers have a 10 s ticker, which would be chased flat out while Terraform waits
+        // for something else.
+        let seems_aimless = !self.stalling && self.skipped_in_lull > LONGEST_SLEEP;
+        let is_hasty = (step > LONG_STEP || seems_aimless) && self.calm < HESITATION;
         let is_in_range = self.skipped.saturating_add(step) <= MOST_SKIPPED;
         (nearest >= SHORTEST_SLEEP && !is_hasty && is_in_range).then_some(step)
     }
@@ -55,7 +60,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60 * 60);
 const OVERSHOOT: Duration = Duration::from_millis(50);
 /// Such a step may end in a timeout, so bytes still inside the kernel get time to arrive first.
 const LONG_STEP: Duration = Duration::from_secs(61);
-const CALM_BEFORE_LONG_STEP: Duration = Duration::from_millis(50);
+const HESITATION: Duration = Duration::from_millis(50);
 /// Keeps an endless stall far from overflowing Go's 64-bit nanoseconds.
 const MOST_SKIPPED: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
@@ -112,9 +117,13 @@ mod tests {
     }
 
     #[test]
-    fn hesitates_only_before_a_long_step() {
+    fn hesitates_before_a_long_step_and_after_an_hour_without_a_request() {
         let at_once = |timeout| Outlook { calm: Duration::ZERO, ..outlook(&[(timeout, 0)], None) };
         assert_eq!(step(at_once(60_000)), Some(60_001));
         assert_eq!(step(at_once(300_000)), None);
+        let ticking = || Outlook { skipped_in_lull: 2 * LONGEST_SLEEP, ..at_once(10_000) };
+        assert_eq!(step(ticking()), None);
+        assert_eq!(step(Outlook { calm: HESITATION, ..ticking() }), Some(10_001));
+        assert_eq!(step(Outlook { stalling: true, ..ticking() }), Some(10_001));
     }
 }
