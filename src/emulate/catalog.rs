@@ -88,6 +88,10 @@ impl TypeFile {
         for text in &self.texts {
             let mut layer = toml::from_str(text)?;
             separate_children(&mut layer);
+            // The first spelling of the type stands.
+            if !model.is_null() {
+                fields::take(&mut layer, "/type");
+            }
             json_patch::merge(&mut model, &layer);
         }
         hand_down(&mut model);

@@ -28,7 +28,9 @@ impl Emulator {
         self.check_unused(id)?;
         let (model, shown) = (self.model(id), self.show(&resource));
         self.destroy(id);
-        Ok(self.reply(id, &model.operations.delete, StatusCode::OK, Write::Delete(shown), request))
+        let status =
+            if model.is_guessed_for(request) { StatusCode::NO_CONTENT } else { StatusCode::OK };
+        Ok(self.reply(id, &model.operations.delete, status, Write::Delete(shown), request))
     }
 
     /// Refuses if something that would stay still needs something that would go.

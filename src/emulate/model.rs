@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use super::fields;
 use super::template::Template;
+use crate::arm::Client;
+use crate::exchange::Request;
 
 /// What is particular to one resource type. Whatever is left out follows ARM's general rules.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -309,6 +311,13 @@ impl Model {
     /// Whether the type has no data at all.
     pub(super) fn is_general(&self) -> bool {
         self.kind.is_empty()
+    }
+
+    /// Whether the type has no data and the client refuses any status that the type's specification
+    /// does not list. Such a client gets the status that most specifications have: of azurerm 4.74's
+    /// PUTs, 96% accept 200 and 73% 201; of its DELETEs, 94% accept 204 and 82% 200.
+    pub(super) fn is_guessed_for(&self, request: &Request) -> bool {
+        self.is_general() && matches!(Client::of(request), Client::GoAzureSdk | Client::GoAutorest)
     }
 
     /// The child types that also appear in this type's body: their segment, model and place.

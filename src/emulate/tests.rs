@@ -1,7 +1,9 @@
 //! Conversations with the emulator, as a client would hold them.
 
 mod general;
+mod nonsense;
 mod operations;
+mod services;
 
 use http::Method;
 use serde_json::{Value, json};

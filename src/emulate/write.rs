@@ -39,6 +39,7 @@ impl Emulator {
         self.check_body(id, &model, &body, existing.as_deref())?;
         let (reply, status) = match &existing {
             Some(_) => (&model.operations.update, StatusCode::OK),
+            None if model.is_guessed_for(request) => (&model.operations.create, StatusCode::OK),
             None => (&model.operations.create, StatusCode::CREATED),
         };
         match existing {

@@ -1,6 +1,6 @@
 //! The rules that hold for every type.
 
-use http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
+use http::header::{ETAG, IF_MATCH, IF_NONE_MATCH, USER_AGENT};
 
 use super::*;
 
@@ -28,6 +28,17 @@ fn a_type_with_no_data_is_created_read_updated_and_deleted() {
     assert_eq!(azure.verdict(Method::DELETE, &id, NONE), "204");
     assert_eq!(azure.verdict(Method::GET, &id, NONE), "404 ResourceNotFound");
     assert_eq!(azure.emulator.general_types(), ["Microsoft.Toys/widgets"]);
+}
+
+#[test]
+fn azurerm_gets_the_statuses_that_most_types_have() {
+    let mut azure = Azure::new();
+    let statuses = [Method::PUT, Method::DELETE].map(|method| {
+        let mut request = request(method, &widget("a"), &json!({}));
+        request.headers.insert(USER_AGENT, "HashiCorp/go-azure-sdk".parse().unwrap());
+        azure.exchange(&request).status.as_u16()
+    });
+    assert_eq!(statuses, [200, 204]);
 }
 
 #[test]

@@ -303,3 +303,15 @@ resource "azurerm_private_endpoint" "main" {
     private_dns_zone_ids = [azurerm_private_dns_zone.main.id]
   }
 }
+
+resource "azurerm_lb_backend_address_pool" "addresses" {
+  name            = "addresses"
+  loadbalancer_id = azurerm_lb.main.id
+}
+
+resource "azurerm_lb_backend_address_pool_address" "main" {
+  name                    = "first"
+  backend_address_pool_id = azurerm_lb_backend_address_pool.addresses.id
+  virtual_network_id      = azurerm_virtual_network.hub.id
+  ip_address              = "10.0.1.${10 + var.revision}"
+}

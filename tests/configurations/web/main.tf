@@ -165,3 +165,16 @@ resource "azurerm_windows_function_app_slot" "main" {
     http2_enabled = var.revision > 1
   }
 }
+
+data "azurerm_resources" "plans" {
+  resource_group_name = azurerm_service_plan.main["Linux"].resource_group_name
+  type                = "Microsoft.Web/serverfarms"
+  name                = azurerm_service_plan.main["Linux"].name
+
+  lifecycle {
+    postcondition {
+      condition     = endswith(one(self.resources).id, "/serverfarms/linux")
+      error_message = "Azure spells a plan's ID with serverfarms in lower case."
+    }
+  }
+}
