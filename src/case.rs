@@ -34,7 +34,7 @@ pub use world::World;
 
 use crate::error::{Error, Explain, Result};
 use crate::run::sandbox::{is_copied, sources};
-use crate::store::read_text;
+use crate::store::{read_text, write_atomically};
 use crate::terraform::Configuration;
 use crate::{fault, mistake};
 
@@ -102,6 +102,19 @@ impl Case {
 
     pub fn is_zip(&self) -> bool {
         self.unpacked.is_some()
+    }
+
+    /// Copies its files, over those of an earlier copy.
+    pub fn copy_to(&self, folder: &Path) -> Result<()> {
+        for entry in
+            WalkDir::new(&self.root).into_iter().flatten().filter(|it| it.file_type().is_file())
+        {
+            let content = std::fs::read(entry.path())
+                .explain(format_args!("cannot read {}", self.name), WHAT)?;
+            let inner = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
+            write_atomically(&folder.join(inner), &content)?;
+        }
+        Ok(())
     }
 
     /// The folder of the root module.

@@ -54,7 +54,7 @@ pub enum End {
 }
 
 /// Terraform's state and the backend's between two steps, from which another run can go on.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Checkpoint {
     state: Option<Value>,
     backend: Option<Carry>,
@@ -74,6 +74,7 @@ impl Ran {
 impl Stage<'_> {
     /// Begins a run, whose traffic is recorded if there is a `cassette` to put it in.
     pub fn start(&self, on_miss: OnMiss, cassette: Option<&Path>) -> Result<Run<'_>> {
+        self.options.stop.check()?;
         let original = self.case.folder();
         let sandbox = self.sandbox.fork(&original)?;
         let mut settings = self.settings(on_miss);

@@ -1,6 +1,7 @@
 //! `case.toml`.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::SignedDuration;
@@ -109,6 +110,25 @@ impl Spec {
             .explain("cannot write a case.toml", "leave out variables that are null")
     }
 
+    /// The same case, for a file in the folder `to` in place of `from`.
+    #[must_use]
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+        let (from, to) = (real(from), real(to));
+        let moved = |named: &String| {
+            let path = path_clean::clean(from.join(named));
+            let path = pathdiff::diff_paths(&path, &to).unwrap_or(path);
+            path_clean::clean(path).to_string_lossy().replace('\\', "/")
+        };
+        Self {
+            folder: Some(moved(&self.folder.clone().unwrap_or_default())),
+            cassette: self.cassette.as_ref().map(moved),
+            state: self.state.as_ref().map(moved),
+            recording: self.recording.as_ref().map(moved),
+            types: self.types.iter().map(moved).collect(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn time_limit(&self) -> Duration {
         self.time_limit.map_or(Duration::from_secs(300), |span| span.0)
     }
@@ -167,6 +187,14 @@ impl From<Span> for String {
 /// The JSON Schema of `case.toml`, for editors.
 pub fn schema() -> schemars::Schema {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Spec>()
+}
+
+/// A path as it will be once its folders exist: absolute, and without links.
+fn real(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or(path.to_owned());
+    let resolved =
+        |base: &Path| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?));
+    path_clean::clean(path.ancestors().find_map(resolved).unwrap_or(path.clone()))
 }
 
 pub(super) fn is_rule_file(fault: &str) -> bool {

@@ -21,7 +21,6 @@ impl Trust {
     }
 
     /// For a configuration that armtape runs again on its own.
-    #[allow(dead_code, reason = "for share and sweep")]
     pub fn before_rerun(&self, case: &Case) -> Result<()> {
         let risks = case.risks();
         if case.is_zip() || !risks.is_empty() { self.ask(case, &risks) } else { Ok(()) }
