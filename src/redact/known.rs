@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use super::stand_in::receipt_length;
+use super::stand_in::is_receipt;
 use crate::cassette::{StandIn, StandInKind};
 
 /// Something learned, in a form that reveals no value.
@@ -145,10 +145,8 @@ impl Known {
         let is_short =
             is_number || stand_in.kind == StandInKind::Address || stand_in.value.len() < 3;
         let reach = if is_short { Reach::Alone } else { Reach::Anywhere };
-        let entry = Entry::StandIn {
-            stand_in: stand_in.clone(),
-            occurs: receipt_length(&stand_in.value).is_some(),
-        };
+        let entry =
+            Entry::StandIn { stand_in: stand_in.clone(), occurs: is_receipt(&stand_in.value) };
         if self.insert(folded(&stand_in.value), entry, reach).is_some() {
             self.note(Learned::StandIn(stand_in.clone()));
         }

@@ -79,6 +79,11 @@ pub fn receipt(key: &Key, word: &str) -> String {
     format!("{RECEIPT}{}-{}", word.len(), &digits(key, word)[..16])
 }
 
+/// Whether a listed stand-in is only the receipt for a word, and occurs nowhere.
+pub fn is_receipt(value: &str) -> bool {
+    receipt_length(value).is_some()
+}
+
 /// The length of the word that a receipt is for.
 pub fn receipt_length(receipt: &str) -> Option<usize> {
     receipt.strip_prefix(RECEIPT)?.split_once('-')?.0.parse().ok()

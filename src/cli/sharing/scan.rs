@@ -33,12 +33,14 @@ impl Options {
         let rules = self.redaction.rules()?;
         let (mut findings, mut scanned) = (Vec::new(), 0);
         for root in &self.files {
+            let attempt = format_args!("cannot read {}", root.display());
+            root.metadata().explain(attempt, CHECK)?;
             let entries = WalkDir::new(root).sort_by_file_name().into_iter();
             let is_private = |name: &std::ffi::OsStr| {
                 [".git", ".terraform", ".armtape"].iter().any(|it| name == *it)
             };
             for entry in entries.filter_entry(|it| it.depth() == 0 || !is_private(it.file_name())) {
-                let entry = entry.explain(format_args!("cannot read {}", root.display()), CHECK)?;
+                let entry = entry.explain(attempt, CHECK)?;
                 if entry.path().is_file() || (entry.depth() == 0 && !entry.path().is_dir()) {
                     let name = entry.path().display().to_string();
                     let file = File::open(entry.path())

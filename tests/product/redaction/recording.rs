@@ -60,7 +60,7 @@ impl Recording {
     }
 }
 
-fn key() -> Key {
+pub fn key() -> Key {
     Key::from_bytes([7; 32])
 }
 

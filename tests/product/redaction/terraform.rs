@@ -57,3 +57,51 @@ fn secrets_stay_out_of_a_recording_that_replays_with_an_empty_plan() {
         .succeeded()
         .said("No changes.");
 }
+
+#[test]
+#[ignore = "needs Terraform"]
+fn a_failed_update_is_shared_and_fails_in_the_same_way_from_the_zip() {
+    let folder = shop();
+    folder.write(
+        "larger.tfvars",
+        "\u{feff}size = \"Standard_B2s\"\r\nundeclared = \"planted-too\"\r\n",
+    );
+    folder.write("notes.txt", "planted in a file that the configuration does not read");
+    let update = "terraform apply -auto-approve -var-file=larger.tfvars";
+    folder.sh(&format!("{LOGIN} armtape emulate -- terraform apply -auto-approve")).succeeded();
+    folder
+        .sh(&format!("{LOGIN} armtape emulate --fault policy-denied:on=virtualMachines -- armtape record bug --replace Fabrikam -- {update}"))
+        .exited(1);
+
+    // Without its options the update changes nothing, which is not what was recorded.
+    folder
+        .sh(&format!("{LOGIN} armtape share bug"))
+        .exited(125)
+        .said("the exit status is 0, not 1");
+    assert!(!folder.path("bug.zip").exists());
+    let shared = folder.sh(&format!("{LOGIN} armtape share bug -- {update}")).succeeded();
+    let shared = shared
+        .said("RequestDisallowedByPolicy")
+        .said("azurerm 4.74.0")
+        .said("shop-vault")
+        .said("not Azure");
+
+    let mut zip =
+        zip::ZipArchive::new(std::fs::File::open(folder.path("bug.zip")).unwrap()).unwrap();
+    let text: String = (0..zip.len())
+        .map(|it| std::io::read_to_string(zip.by_index(it).unwrap()).unwrap())
+        .collect();
+    for secret in secrets(&folder).iter().map(String::as_str).chain(["fabrikam", "Fabrikam"]) {
+        assert!(!text.contains(secret) && !shared.has(secret), "{secret}");
+    }
+    assert!(
+        text.contains(
+            r#"output = ["updating Linux Virtual Machine", "RequestDisallowedByPolicy"]"#
+        )
+    );
+    let zip = folder.path("bug.zip");
+    Folder::new()
+        .sh(&format!("armtape test --trust {}", zip.display()))
+        .succeeded()
+        .said("1 passed");
+}

@@ -1,0 +1,215 @@
+//! The values that a Terraform file spells out, and what each is for.
+
+use std::ops::Range;
+
+use hcl_edit::Span;
+use hcl_edit::expr::{Expression, FuncCall, ObjectKey, ObjectValue, Traversal, TraversalOperator};
+use hcl_edit::structure::{Attribute, Block, Body};
+use hcl_edit::template::Element;
+use hcl_edit::visit::{self, Visit};
+
+/// One expression.
+pub struct Mention {
+    pub span: Range<usize>,
+    /// Such as the type of a resource, a block and an attribute; or the name of a variable.
+    pub path: Vec<String>,
+    /// Whether it gives a value to a variable or a local, which other expressions then use.
+    pub is_named: bool,
+    pub what: What,
+}
+
+pub enum What {
+    Text(String),
+    /// `base64encode` of a text.
+    Encoded(String),
+    /// `file`, or with `is_encoded` its base64. The path is a mention of its own.
+    Content {
+        file: String,
+        is_encoded: bool,
+    },
+    /// A use of the variable, the local or the field of this name.
+    Reference(String),
+    /// The source of a module.
+    Module(String),
+    /// A `backend` or `cloud` block.
+    Backend,
+    /// `terraform.workspace`
+    Workspace,
+}
+
+/// The path of a mention that names a file to be read.
+pub const FILE: &str = "<file>";
+/// How a path starts that is relative to its module, not to the working folder.
+pub const IN_MODULE: &str = "${path.module}/";
+
+/// The mentions in a file, each before those that lie within it.
+pub fn mentions(body: &Body) -> Vec<Mention> {
+    let mut walk = Walk { path: Vec::new(), is_named: true, depth: 0, mentions: Vec::new() };
+    walk.visit_body(body);
+    walk.mentions
+}
+
+struct Walk {
+    path: Vec<String>,
+    is_named: bool,
+    depth: usize,
+    mentions: Vec<Mention>,
+}
+
+impl Walk {
+    fn add(&mut self, span: Option<Range<usize>>, what: What) {
+        let (path, is_named) = (self.path.clone(), self.is_named);
+        self.mentions.extend(span.map(|span| Mention { span, path, is_named, what }));
+    }
+
+    fn at(&mut self, path: Vec<String>, visit: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.path, path);
+        visit(self);
+        self.path = outer;
+    }
+
+    fn below(&mut self, name: &str, visit: impl FnOnce(&mut Self)) {
+        self.at([&self.path[..], &[name.to_owned()]].concat(), visit);
+    }
+
+    fn call(&mut self, call: &FuncCall) {
+        let name = call.name.name.as_str();
+        for (position, argument) in call.args.iter().enumerate() {
+            let path = match name {
+                _ if PASSING.contains(&name) => self.path.clone(),
+                "fileexists" | "fileset" => Vec::new(),
+                _ if position == 0 && (name.starts_with("file") || name == "templatefile") => {
+                    vec![FILE.to_owned()]
+                }
+                _ => Vec::new(),
+            };
+            self.at(path, |walk| walk.visit_expr(argument));
+        }
+    }
+}
+
+impl Visit for Walk {
+    fn visit_block(&mut self, block: &Block) {
+        let label = block.labels.first().map_or("", |label| label.as_str());
+        let kind = block.ident.as_str();
+        if self.depth == 0 {
+            self.is_named = matches!(kind, "variable" | "locals" | "module");
+        }
+        self.depth += 1;
+        match (self.depth, kind) {
+            (2, "backend" | "cloud") if self.path == ["terraform"] => {
+                self.add(block.span(), What::Backend)
+            }
+            (1, "variable") => self.below(label, |walk| {
+                block
+                    .body
+                    .get_attribute("default")
+                    .into_iter()
+                    .for_each(|it| walk.visit_expr(&it.value))
+            }),
+            (1, "resource" | "data") | (_, "dynamic") => {
+                self.below(label, |walk| walk.visit_body(&block.body))
+            }
+            (_, "content") => self.visit_body(&block.body),
+            _ => self.below(kind, |walk| walk.visit_body(&block.body)),
+        }
+        self.depth -= 1;
+    }
+
+    fn visit_attr(&mut self, attribute: &Attribute) {
+        match attribute.value.as_str() {
+            Some(source) if self.path == ["module"] && attribute.has_key("source") => {
+                self.add(attribute.value.span(), What::Module(source.to_owned()))
+            }
+            _ => self.below(attribute.key.as_str(), |walk| walk.visit_expr(&attribute.value)),
+        }
+    }
+
+    fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
+        let name = match key {
+            ObjectKey::Ident(name) => name.as_str(),
+            ObjectKey::Expression(name) => name.as_str().unwrap_or("computed"),
+        };
+        self.below(name, |walk| walk.visit_expr(value.expr()));
+    }
+
+    fn visit_expr(&mut self, expression: &Expression) {
+        if let Some(what) =
+            constant(expression).or_else(|| expression.as_traversal().and_then(reference))
+        {
+            self.add(expression.span(), what);
+        }
+        match expression {
+            Expression::FuncCall(call) => self.call(call),
+            Expression::Conditional(choice) => {
+                self.at(Vec::new(), |walk| walk.visit_expr(&choice.cond_expr));
+                self.visit_expr(&choice.true_expr);
+                self.visit_expr(&choice.false_expr);
+            }
+            Expression::Array(_) | Expression::Object(_) | Expression::Parenthesis(_) => {
+                visit::visit_expr(self, expression)
+            }
+            // What goes into an index or a template is not the value itself.
+            _ => self.at(Vec::new(), |walk| visit::visit_expr(walk, expression)),
+        }
+    }
+}
+
+fn constant(expression: &Expression) -> Option<What> {
+    let text = |elements: &mut dyn Iterator<Item = &Element>| {
+        let parts = elements.map(|element| match element {
+            Element::Literal(text) => Some(text.as_str()),
+            Element::Interpolation(it) => match it.expr.to_string().trim() {
+                "path.module" => Some(IN_MODULE.trim_end_matches('/')),
+                "path.root" | "path.cwd" => Some("."),
+                _ => None,
+            },
+            Element::Directive(_) => None,
+        });
+        parts.collect::<Option<String>>().map(What::Text)
+    };
+    match expression {
+        Expression::String(literal) => Some(What::Text(literal.as_str().to_owned())),
+        Expression::StringTemplate(template) => text(&mut template.iter()),
+        Expression::HeredocTemplate(heredoc) => text(&mut heredoc.template.iter()),
+        Expression::FuncCall(call) => match (call.name.name.as_str(), constant(call.args.get(0)?)?)
+        {
+            ("base64encode", What::Text(text)) => Some(What::Encoded(text)),
+            ("base64encode", What::Content { file, is_encoded: false })
+            | ("filebase64", What::Text(file)) => Some(What::Content { file, is_encoded: true }),
+            ("file", What::Text(file)) => Some(What::Content { file, is_encoded: false }),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn reference(traversal: &Traversal) -> Option<What> {
+    let name = traversal.operators.iter().rev().find_map(|operator| match operator.value() {
+        TraversalOperator::GetAttr(name) => Some(name.as_str()),
+        _ => None,
+    })?;
+    match (traversal.expr.as_variable()?.as_str(), name) {
+        ("var" | "local", _) => Some(What::Reference(name.to_owned())),
+        ("terraform", "workspace") => Some(What::Workspace),
+        _ => None,
+    }
+}
+
+/// Functions whose result is, as far as secrecy goes, their arguments.
+const PASSING: &[&str] = &[
+    "base64encode",
+    "chomp",
+    "coalesce",
+    "concat",
+    "jsonencode",
+    "merge",
+    "nonsensitive",
+    "pathexpand",
+    "sensitive",
+    "tomap",
+    "tostring",
+    "trimspace",
+    "try",
+    "yamlencode",
+];
