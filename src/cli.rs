@@ -3,6 +3,7 @@
 mod ca;
 mod cases;
 mod cassettes;
+mod doctor;
 mod log;
 mod modes;
 mod redaction;
@@ -44,7 +45,9 @@ enum Command {
     Rules(rules::Command),
     /// Make a persistent CA, for macOS and Windows, and print the path of its certificate
     Ca(ca::Arguments),
-    /// Print a shell's completion script
+    /// Check trust, proxy variables, Terraform and the clock, and say how to mend each
+Doctor(doctor::Arguments),
+/// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
 
@@ -65,6 +68,7 @@ pub fn main() -> ExitCode {
         Command::Cassettes(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Ca(arguments) => arguments.run(),
+Command::Doctor(arguments) => arguments.run(),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {

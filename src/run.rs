@@ -10,7 +10,7 @@ mod summary;
 pub mod trust;
 
 use std::net::SocketAddr;
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -138,6 +138,19 @@ impl Session {
     /// Gives a command that environment.
     pub fn prepare(&self, command: &mut Command) {
         self.environment.apply(command);
+    }
+
+    /// Runs a command through the proxy to its end, with the checks on its state, and collects its output.
+    pub fn output(&self, command: &mut Command) -> Result<Output> {
+        
+        self.admit(&Invocation::of(command))?;
+        self.prepare(command);
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let output = child.and_then(|child| {
+            let _watch = self.watch(child.id());
+            child.wait_with_output()
+        });
+        output.explain(format_args!("cannot run {}", command.get_program().display()), child::RUNNABLE)
     }
 
     /// Checks that a command's Terraform state suits this run, and takes what the run needs from it.

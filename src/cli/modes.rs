@@ -113,13 +113,11 @@ fn serve(
     };
     let mut command = process::Command::new(program);
     command.args(arguments);
-    let (mut environment, mut folder) = (run::inherited(), here.to_owned());
     if let Some(sandbox) = sandbox {
-        folder = sandbox.path_of(here);
-        environment.retain(|(name, _)| name != "TF_DATA_DIR");
+        let folder = sandbox.path_of(here);
         Sandbox::confine(command.current_dir(&folder).env("PWD", &folder));
     }
-    session.admit(&Invocation::new(&common.words(), &folder, environment))?;
+    session.admit(&Invocation::of(&command))?;
     write_env_file(common, session.environment())?;
     let status = run::wrap(&session, command, &mut signals)?;
     Ok(conclude(&session.finish(Some(status)), status))

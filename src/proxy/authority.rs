@@ -67,16 +67,7 @@ impl Authority {
         let verifier =
             WebPkiServerVerifier::builder_with_provider(roots.into(), authority.crypto.clone())
                 .build()?;
-        for domain in domains {
-            let (leaf, _) = authority.sign(domain)?;
-            verifier.verify_server_cert(
-                &leaf,
-                &[],
-                &ServerName::try_from(domain)?,
-                &[],
-                UnixTime::now(),
-            )?;
-        }
+        domains.into_iter().try_for_each(|domain| authority.verify(&*verifier, domain))?;
         Ok(authority)
     }
 
@@ -99,6 +90,17 @@ impl Authority {
     /// The private key, as PEM.
     pub fn key(&self) -> String {
         self.issuer.key().serialize_pem()
+    }
+
+    /// Whether the system's own store vouches for this CA's certificate for `host`.
+    pub fn is_trusted_by_system(&self, host: &str) -> Result<(), BoxError> {
+        self.verify(&rustls_platform_verifier::Verifier::new(self.crypto.clone())?, host)
+    }
+
+    fn verify(&self, verifier: &dyn ServerCertVerifier, host: &str) -> Result<(), BoxError> {
+        let (leaf, _) = self.sign(host)?;
+        verifier.verify_server_cert(&leaf, &[], &ServerName::try_from(host)?, &[], UnixTime::now())?;
+        Ok(())
     }
 
     /// How to serve TLS as `host`.

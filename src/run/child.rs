@@ -51,10 +51,12 @@ pub fn wrap(session: &Session, mut command: Command, signals: &mut Signals) -> R
     status.map(code).map_err(|cause| {
         Error::new(
             format_args!("cannot run {program}: {cause}"),
-            "check that it is installed, executable and on the PATH",
+            RUNNABLE,
         )
     })
 }
+
+pub(super) const RUNNABLE: &str = "check that it is installed, executable and on the PATH";
 
 fn code(status: ExitStatus) -> i32 {
     #[cfg(unix)]

@@ -9,6 +9,8 @@ use crate::store::{read_text, write_atomically, write_private};
 
 /// The name of a persistent CA's certificate in its folder.
 pub const CERTIFICATE: &str = "armtape-ca.pem";
+/// Whether Go ignores `SSL_CERT_FILE` on this system, so that the CA must be in the system's store.
+pub const NEEDS_INSTALLING: bool = cfg!(any(target_os = "macos", windows));
 const KEY: &str = "armtape-ca.key";
 
 /// Where a persistent CA is kept unless another folder is named.

@@ -10,6 +10,7 @@ mod cases;
 mod clock;
 mod emulator;
 mod faults;
+mod project;
 mod proxying;
 mod reading;
 mod recording;

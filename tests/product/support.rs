@@ -171,3 +171,12 @@ pub fn eventually(mut has_happened: impl FnMut() -> bool) {
 pub fn group(name: impl std::fmt::Display) -> String {
     format!("{SUBSCRIPTION}/resourceGroups/{name}?api-version=2023-07-01")
 }
+
+/// Fails if a generated file is stale, or rewrites it when `ARMTAPE_UPDATE` is set.
+#[track_caller]
+pub fn assert_current(path: &str, current: &str) {
+    if std::env::var_os("ARMTAPE_UPDATE").is_some() {
+        fs::write(checkout(path), current).unwrap();
+    }
+    assert!(fs::read_to_string(checkout(path)).unwrap() == current, "{path} is stale: run the tests with ARMTAPE_UPDATE=1");
+}
