@@ -14,13 +14,24 @@ fn statuses() -> armtape::Result<[String; 2]> {
     let faults = armtape::preset("server-error:times=1")?;
     let session = Session::start(Settings { faults, ..Settings::emulate() })?;
     let subscription = session.environment().get("ARM_SUBSCRIPTION_ID").unwrap_or_default();
-    let url = format!("https://management.azure.com/subscriptions/{subscription}/resourceGroups/shop?api-version=2023-07-01");
+    let url = format!(
+        "https://management.azure.com/subscriptions/{subscription}/resourceGroups/shop?api-version=2023-07-01"
+    );
 
     let create = || {
         let mut curl = Command::new("curl");
-        curl.args(["-sSi", "-XPUT", "--suppress-connect-headers", "--json", r#"{"location":"westeurope"}"#, &url]);
+        curl.args([
+            "-sSi",
+            "-XPUT",
+            "--suppress-connect-headers",
+            "--json",
+            r#"{"location":"westeurope"}"#,
+            &url,
+        ]);
         let answer = session.output(&mut curl)?.stdout;
-        armtape::Result::Ok(String::from_utf8_lossy(&answer).split(' ').nth(1).unwrap_or_default().to_owned())
+        armtape::Result::Ok(
+            String::from_utf8_lossy(&answer).split(' ').nth(1).unwrap_or_default().to_owned(),
+        )
     };
     Ok([create()?, create()?])
 }

@@ -46,8 +46,8 @@ enum Command {
     /// Make a persistent CA, for macOS and Windows, and print the path of its certificate
     Ca(ca::Arguments),
     /// Check trust, proxy variables, Terraform and the clock, and say how to mend each
-Doctor(doctor::Arguments),
-/// Print a shell's completion script
+    Doctor(doctor::Arguments),
+    /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
 
@@ -68,7 +68,7 @@ pub fn main() -> ExitCode {
         Command::Cassettes(command) => command.run(),
         Command::Rules(command) => command.run(),
         Command::Ca(arguments) => arguments.run(),
-Command::Doctor(arguments) => arguments.run(),
+        Command::Doctor(arguments) => arguments.run(),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {

@@ -142,7 +142,6 @@ impl Session {
 
     /// Runs a command through the proxy to its end, with the checks on its state, and collects its output.
     pub fn output(&self, command: &mut Command) -> Result<Output> {
-        
         self.admit(&Invocation::of(command))?;
         self.prepare(command);
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -150,7 +149,10 @@ impl Session {
             let _watch = self.watch(child.id());
             child.wait_with_output()
         });
-        output.explain(format_args!("cannot run {}", command.get_program().display()), child::RUNNABLE)
+        output.explain(
+            format_args!("cannot run {}", command.get_program().display()),
+            child::RUNNABLE,
+        )
     }
 
     /// Checks that a command's Terraform state suits this run, and takes what the run needs from it.

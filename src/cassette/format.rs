@@ -3,13 +3,14 @@
 mod headers;
 mod stored;
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::stored::{Repeats, StoredExchange};
-use super::{About, Cassette};
+use super::{About, Cassette, layout};
 use crate::error::{Error, Explain, Result};
 use crate::exchange::{Exchange, Origin};
 
@@ -33,13 +34,27 @@ struct File<Exchanges> {
 impl Cassette {
     /// Parses a cassette file.
     pub fn from_json(json: &str) -> Result<Self> {
+        // The quick way loses the line numbers, so a failure is looked at again.
+        Self::read(json.as_bytes(), json.len())
+            .map_or_else(|| Self::parse(&Bytes::copy_from_slice(json.as_bytes())), Ok)
+    }
+
+    /// Reads a cassette file of about `size` bytes without holding it whole. If this fails,
+    /// [`Self::from_json`] says why.
+    pub fn read(file: impl BufRead, size: usize) -> Option<Self> {
+        Self::parse(&layout::compact(file, size).ok()?.into()).ok()
+    }
+
+    /// The bodies are slices of `source`.
+    fn parse(source: &Bytes) -> Result<Self> {
+        let json = str::from_utf8(source).explain("the cassette is damaged", RESTORE)?;
         let file: File<Vec<StoredExchange>> =
             serde_json::from_str(json).map_err(|cause| unreadable(json, &cause))?;
         check_version(file.armtape_cassette)?;
         let mut repeats = Repeats::default();
         let exchanges = file.exchanges.into_iter().enumerate().map(|(position, stored)| {
             stored
-                .load(&mut repeats)
+                .load(source, &mut repeats)
                 .explain(format_args!("exchange {} is damaged", position + 1), RESTORE)
         });
         Ok(Self { about: file.about, exchanges: exchanges.collect::<Result<_>>()? })
@@ -79,9 +94,10 @@ impl Serialize for Exchange {
 
 /// Reads back one exchange that was serialized on its own.
 pub fn exchange_from_json(json: &str) -> Result<Exchange> {
+    let source = Bytes::copy_from_slice(json.as_bytes());
     let stored: StoredExchange =
-        serde_json::from_str(json).explain("an exchange is damaged", RESTORE)?;
-    stored.load(&mut Repeats::default()).explain("an exchange is damaged", RESTORE)
+        serde_json::from_slice(&source).explain("an exchange is damaged", RESTORE)?;
+    stored.load(&source, &mut Repeats::default()).explain("an exchange is damaged", RESTORE)
 }
 
 /// The JSON Schema of a cassette file.

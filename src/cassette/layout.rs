@@ -3,12 +3,39 @@
 //! A round trip through `serde_json::Value` would respell numbers and escapes and drop repeated keys,
 //! any of which may be the bug that a cassette is evidence of.
 
-/// The JSON with no white space between its tokens.
-pub fn compact(json: &str) -> Vec<u8> {
-    let mut compact = Vec::with_capacity(json.len());
-    tokens(json).for_each(|token| compact.extend_from_slice(token.as_bytes()));
-    compact.shrink_to_fit();
-    compact
+use std::io::{self, BufRead};
+
+/// Reads JSON without the white space that [`indented`] adds.
+///
+/// No string holds a line break, so this can work by lines, at several times a parser's speed.
+pub fn compact(mut json: impl BufRead, size: usize) -> io::Result<Vec<u8>> {
+    let (mut compact, mut rest) = (Vec::with_capacity(size), Vec::new());
+    loop {
+        let buffer = json.fill_buf()?;
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', buffer) {
+            push_line(&buffer[start..end], &mut compact);
+            start = end + 1;
+        }
+        json.consume(start);
+        // The line that the buffer ends in.
+        rest.clear();
+        if json.read_until(b'\n', &mut rest)? == 0 {
+            return Ok(compact);
+        }
+        push_line(&rest, &mut compact);
+    }
+}
+
+fn push_line(line: &[u8], compact: &mut Vec<u8>) {
+    let line = line.trim_ascii();
+    let key = if line.starts_with(b"\"") { string_length(line) } else { 0 };
+    if line[key..].starts_with(b": ") {
+        compact.extend_from_slice(&line[..=key]);
+        compact.extend_from_slice(&line[key + 2..]);
+    } else {
+        compact.extend_from_slice(line);
+    }
 }
 
 /// The JSON indented to continue at `depth`; `None` if it is nested too deeply to be worth reading.
@@ -74,7 +101,13 @@ mod tests {
             text,
             "{\n  \"a\": 8.0,\n  \"a\": [\n    1e3,\n    {},\n    [],\n    \"x \\\"\\\\ \\u0026 é\"\n  ]\n}"
         );
-        assert_eq!(compact(&text), json.as_bytes());
+        for buffer in [1, 7, 1000] {
+            let saved = text.replace('\n', "\r\n");
+            assert_eq!(
+                compact(io::BufReader::with_capacity(buffer, saved.as_bytes()), 0).unwrap(),
+                json.as_bytes()
+            );
+        }
     }
 
     #[test]

@@ -62,7 +62,10 @@ impl Arguments {
             return Ok("each run hands its CA to the command in SSL_CERT_FILE".to_owned());
         }
         let trusted = authority.is_trusted_by_system(crate::arm::Cloud::PUBLIC.arm);
-        trusted.explain("Go ignores SSL_CERT_FILE here, and the system does not trust armtape's CA", "run `armtape ca`, and then the command that it prints")?;
+        trusted.explain(
+            "Go ignores SSL_CERT_FILE here, and the system does not trust armtape's CA",
+            "run `armtape ca`, and then the command that it prints",
+        )?;
         Ok("the system trusts armtape's CA".to_owned())
     }
 }
@@ -71,7 +74,12 @@ impl Check {
     fn of(name: &'static str, otherwise: Verdict, result: Result<String>) -> Self {
         match result {
             Ok(found) => Self { name, verdict: Verdict::Ok, found, remedy: None },
-            Err(error) => Self { name, verdict: otherwise, found: error.problem().to_owned(), remedy: Some(error.remedy().to_owned()) },
+            Err(error) => Self {
+                name,
+                verdict: otherwise,
+                found: error.problem().to_owned(),
+                remedy: Some(error.remedy().to_owned()),
+            },
         }
     }
 
@@ -81,7 +89,11 @@ impl Check {
             Verdict::Note => "note",
             Verdict::Fail => "FAIL",
         };
-        let remedy = self.remedy.iter().map(|remedy| format!("{:17}help: {remedy}\n", "")).collect::<String>();
+        let remedy = self
+            .remedy
+            .iter()
+            .map(|remedy| format!("{:17}help: {remedy}\n", ""))
+            .collect::<String>();
         format!("{verdict:6}{:11}{}\n{remedy}", self.name, self.found)
     }
 }
@@ -89,23 +101,43 @@ impl Check {
 /// Starting a live run checks the variables and the roots, and connects to nothing.
 fn proxy() -> Result<String> {
     drop(Session::start(Settings::new(Mode::Live))?);
-    let is_set = ["HTTPS_PROXY", "https_proxy"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    Ok(format!("recordings reach Azure {}", if is_set { "through the proxy in HTTPS_PROXY" } else { "directly" }))
+    let is_set = ["HTTPS_PROXY", "https_proxy"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    Ok(format!(
+        "recordings reach Azure {}",
+        if is_set { "through the proxy in HTTPS_PROXY" } else { "directly" }
+    ))
 }
 
 fn terraform(here: &Invocation) -> Result<String> {
     let remedy = "install Terraform or OpenTofu, and put it on the PATH";
-    let program = here.terraform().ok_or_else(|| Error::new("neither terraform nor tofu was found", remedy))?;
-    let output = Command::new(&program).arg("version").env("CHECKPOINT_DISABLE", "1").output().explain(format_args!("cannot run {}", program.display()), remedy)?;
-    let version = String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned).filter(|_| output.status.success());
-    version.ok_or_else(|| Error::new(format_args!("`{} version` failed", program.display()), remedy))
+    let program = here
+        .terraform()
+        .ok_or_else(|| Error::new("neither terraform nor tofu was found", remedy))?;
+    let output = Command::new(&program)
+        .arg("version")
+        .env("CHECKPOINT_DISABLE", "1")
+        .output()
+        .explain(format_args!("cannot run {}", program.display()), remedy)?;
+    let version = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()
+        .map(str::to_owned)
+        .filter(|_| output.status.success());
+    version
+        .ok_or_else(|| Error::new(format_args!("`{} version` failed", program.display()), remedy))
 }
 
 fn clock() -> Result<String> {
     let remedy = "offline runs still work, but wait out the provider's own sleeps; a Linux x86-64 container has the clock";
-    Clock::skipping().map(|_| "offline runs skip the provider's sleeps and timeouts".to_owned()).map_err(|why| Error::new(why, remedy))
+    Clock::skipping()
+        .map(|_| "offline runs skip the provider's sleeps and timeouts".to_owned())
+        .map_err(|why| Error::new(why, remedy))
 }
 
 fn state(here: &Invocation) -> Result<String> {
-    Session::start(Settings::emulate())?.admit(here).map(|()| "an offline run may use this folder's state".to_owned())
+    Session::start(Settings::emulate())?
+        .admit(here)
+        .map(|()| "an offline run may use this folder's state".to_owned())
 }

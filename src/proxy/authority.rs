@@ -99,7 +99,13 @@ impl Authority {
 
     fn verify(&self, verifier: &dyn ServerCertVerifier, host: &str) -> Result<(), BoxError> {
         let (leaf, _) = self.sign(host)?;
-        verifier.verify_server_cert(&leaf, &[], &ServerName::try_from(host)?, &[], UnixTime::now())?;
+        verifier.verify_server_cert(
+            &leaf,
+            &[],
+            &ServerName::try_from(host)?,
+            &[],
+            UnixTime::now(),
+        )?;
         Ok(())
     }
 

@@ -48,12 +48,9 @@ pub fn wrap(session: &Session, mut command: Command, signals: &mut Signals) -> R
             }
         }
     });
-    status.map(code).map_err(|cause| {
-        Error::new(
-            format_args!("cannot run {program}: {cause}"),
-            RUNNABLE,
-        )
-    })
+    status
+        .map(code)
+        .map_err(|cause| Error::new(format_args!("cannot run {program}: {cause}"), RUNNABLE))
 }
 
 pub(super) const RUNNABLE: &str = "check that it is installed, executable and on the PATH";

@@ -1,7 +1,7 @@
 //! Reading users' files, and writing files so that a failure leaves the old one whole.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Take, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -21,31 +21,47 @@ pub fn read_cassette(path: &Path) -> Result<Cassette> {
         let remedy = "check the name (`armtape list` shows the cassettes here), or make it with `armtape record`";
         return Err(Error::new(format_args!("there is no cassette at {}", path.display()), remedy));
     }
-    Cassette::from_json(&read_text(path)?).map_err(|error| error.at(path.display()))
+    let quickly = open(path)
+        .ok()
+        .and_then(|(text, size)| Cassette::read(BufReader::with_capacity(1 << 16, text), size));
+    quickly.map_or_else(
+        || Cassette::from_json(&read_text(path)?).map_err(|error| error.at(path.display())),
+        Ok,
+    )
 }
 
 /// Reads a text file however it was saved; one named `.gz` is decompressed.
 pub fn read_text(path: &Path) -> Result<String> {
     let read = || {
-        let file = File::open(path)?;
-        let size = file.metadata()?.len();
-        let (source, limit): (Box<dyn Read>, _) = if is_gzip(path) {
-            (Box::new(MultiGzDecoder::new(file)), UNPACKED_LIMIT)
-        } else {
-            (Box::new(file), FILE_LIMIT)
-        };
-        let too_large = || io::Error::other(format!("it holds more than {} MiB", limit >> 20));
-        if size > limit {
-            return Err(too_large());
-        }
-        let mut text = String::with_capacity(size as usize + 1);
-        let length = text::decoded(source).take(limit + 1).read_to_string(&mut text)?;
-        if length as u64 > limit { Err(too_large()) } else { Ok(text) }
+        let (mut source, size) = open(path)?;
+        let mut text = String::with_capacity(size + 1);
+        source.read_to_string(&mut text)?;
+        if source.limit() == 0 { Err(too_large(path)) } else { Ok(text) }
     };
     read().explain(
         format_args!("cannot read {}", path.display()),
         "check that it is the right file, that you may read it, and that it is saved as UTF-8",
     )
+}
+
+/// A file's text, which ends just past its limit, and its size on disk.
+fn open(path: &Path) -> io::Result<(Take<impl Read>, usize)> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > limit(path) {
+        return Err(too_large(path));
+    }
+    let source: Box<dyn Read> =
+        if is_gzip(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    Ok((text::decoded(source).take(limit(path) + 1), size as usize))
+}
+
+fn limit(path: &Path) -> u64 {
+    if is_gzip(path) { UNPACKED_LIMIT } else { FILE_LIMIT }
+}
+
+fn too_large(path: &Path) -> io::Error {
+    io::Error::other(format!("it holds more than {} MiB", limit(path) >> 20))
 }
 
 /// Replaces a file, whole or not at all. Missing folders are made.

@@ -41,12 +41,20 @@ impl Invocation {
     /// A command as it stands, in the folder and with the variables that it will have.
     pub fn of(command: &Command) -> Self {
         let text = |text: &OsStr| text.to_string_lossy().into_owned();
-        let words: Vec<String> = std::iter::once(command.get_program()).chain(command.get_args()).map(text).collect();
+        let words: Vec<String> =
+            std::iter::once(command.get_program()).chain(command.get_args()).map(text).collect();
         // A variable's first entry counts, and an empty one unsets it.
-        let changed = command.get_envs().map(|(name, value)| (text(name), value.map(text).unwrap_or_default()));
-        let environment = changed.chain(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))));
+        let changed = command
+            .get_envs()
+            .map(|(name, value)| (text(name), value.map(text).unwrap_or_default()));
+        let environment =
+            changed.chain(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))));
         let folder = command.get_current_dir().unwrap_or(Path::new("."));
-        Self::new(&words, &std::path::absolute(folder).unwrap_or(folder.to_owned()), environment.collect())
+        Self::new(
+            &words,
+            &std::path::absolute(folder).unwrap_or(folder.to_owned()),
+            environment.collect(),
+        )
     }
 
     fn within(mut words: Vec<String>, folder: PathBuf, environment: Vec<(String, String)>) -> Self {
@@ -181,7 +189,9 @@ impl Invocation {
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
         self.environment
             .iter()
-            .find(|(known, _)| known == name).map(|(_, value)| value.as_str()).filter(|value| !value.is_empty())
+            .find(|(known, _)| known == name)
+            .map(|(_, value)| value.as_str())
+            .filter(|value| !value.is_empty())
     }
 
     /// The values of `-name=value` and `-name value`, with one dash or two.

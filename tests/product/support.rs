@@ -178,5 +178,8 @@ pub fn assert_current(path: &str, current: &str) {
     if std::env::var_os("ARMTAPE_UPDATE").is_some() {
         fs::write(checkout(path), current).unwrap();
     }
-    assert!(fs::read_to_string(checkout(path)).unwrap() == current, "{path} is stale: run the tests with ARMTAPE_UPDATE=1");
+    assert!(
+        fs::read_to_string(checkout(path)).unwrap() == current,
+        "{path} is stale: run the tests with ARMTAPE_UPDATE=1"
+    );
 }

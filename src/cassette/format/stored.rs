@@ -6,6 +6,7 @@ use std::time::Duration;
 use aws_lc_rs::digest;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use foldhash::HashMap;
 use http::StatusCode;
 use schemars::JsonSchema;
@@ -138,16 +139,17 @@ impl<'a> StoredExchange<'a> {
         }
     }
 
-    pub fn load(self, repeats: &mut Repeats) -> Result<Exchange, Damage> {
+    /// `source` is what it was parsed from.
+    pub fn load(self, source: &Bytes, repeats: &mut Repeats) -> Result<Exchange, Damage> {
         let request = Request {
             method: self.request.method.parse()?,
             url: self.request.url.parse()?,
             headers: self.request.headers.0.into_owned(),
-            body: StoredBody::load(self.request.body, repeats)?,
+            body: StoredBody::load(self.request.body, source, repeats)?,
         };
         let outcome = match (self.response, self.failure) {
             (Some(stored), _) => {
-                let body = StoredBody::load(stored.body, repeats)?;
+                let body = StoredBody::load(stored.body, source, repeats)?;
                 repeats.labelled.extend(stored.label.map(|label| (label, body.clone())));
                 Response {
                     status: StatusCode::from_u16(stored.status)?,
@@ -196,10 +198,10 @@ impl<'a> StoredBody<'a> {
         indented.map_or(self, |json| Self::Json(Cow::Owned(json)))
     }
 
-    fn load(stored: Option<Self>, repeats: &Repeats) -> Result<Body, Damage> {
+    fn load(stored: Option<Self>, source: &Bytes, repeats: &Repeats) -> Result<Body, Damage> {
         Ok(match stored {
             None => Body::default(),
-            Some(Self::Json(json)) => layout::compact(json.get()).into(),
+            Some(Self::Json(json)) => source.slice_ref(json.get().as_bytes()).into(),
             Some(Self::Text(text)) => text.into_owned().into(),
             Some(Self::Base64(text)) => BASE64_STANDARD.decode(text)?.into(),
             Some(Self::Omitted(omitted)) => Body::omit(omitted.because),
