@@ -41,7 +41,7 @@ impl Sent {
 }
 
 /// Visits each field, and goes inside it if `visit` says so. A map's keys, which are data, are
-/// passed over where they do not look like names.
+/// passed over where they do not look like names; so is a null, which is as good as lost already.
 fn walk(value: &Value, path: &str, visit: &mut impl FnMut(&str) -> bool) {
     match value {
         Value::Array(items) => {
@@ -52,7 +52,7 @@ fn walk(value: &Value, path: &str, visit: &mut impl FnMut(&str) -> bool) {
                 let is_name = name.starts_with(|it: char| it.is_ascii_alphabetic())
                     && name.chars().all(|it| it.is_ascii_alphanumeric());
                 let path = format!("{path}.{name}");
-                if is_name && visit(&path) {
+                if is_name && !inner.is_null() && visit(&path) {
                     walk(inner, &path, visit);
                 }
             }

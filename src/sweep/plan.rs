@@ -13,7 +13,6 @@ use wildmatch::WildMatch;
 use super::fields::Sent;
 use super::healthy::Healthy;
 use crate::arm::{Call, Role, Service};
-use crate::case::slug;
 use crate::error::{Error, Result};
 use crate::exchange::Exchange;
 use crate::fault::{self, Family, Faults, Moment, Preset};
@@ -107,6 +106,8 @@ struct Candidate {
     preset: String,
     family: Family,
     roles: Vec<Role>,
+    /// The one type that it is about, if it is not about any.
+    kind: Option<String>,
     /// Keys that only make it fire within the few requests of one class.
     at_once: &'static str,
 }
@@ -120,10 +121,11 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
         if !matches!(&*healthy.step.verb(), "apply" | "plan" | "destroy") {
             continue;
         }
+        // With `once`, a trial is not repeated in other steps: a type is read by the same code in all.
         let mut consider = |candidate: &Candidate, class: &Class, once: Option<bool>| {
             let trial = candidate.aimed(class, number, healthy);
-            // A provider reads a type with the same code in every step.
-            let key = (slug(&trial.fault).to_lowercase(), once, once.is_none().then_some(number));
+            let at = once.ok_or((number, class.started_by));
+            let key = (candidate.preset.clone(), class.kind.to_lowercase(), class.role, at);
             if filter.wants(&trial)
                 && !tried.contains(&key)
                 && fires(&trial, &healthy.traffic, seed)
@@ -134,12 +136,14 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
         };
         for class in classes(&healthy.traffic) {
             let reads = matches!(class.role, Role::Read | Role::List);
-            for candidate in candidates.iter().filter(|it| it.roles.contains(&class.role)) {
+            for candidate in candidates.iter().filter(|it| it.suits(&class)) {
                 match (candidate.family, reads, healthy.is_plan()) {
                     // Only in a plan can a changed body show as drift.
                     (Family::Bodies, true, is_plan) => consider(candidate, &class, Some(is_plan)),
                     (Family::Bodies, false, _) => {}
-                    (Family::Refusals, true, _) => consider(candidate, &class, Some(false)),
+                    (Family::Refusals, ..) if reads || class.role == Role::Poll => {
+                        consider(candidate, &class, Some(false))
+                    }
                     _ => consider(candidate, &class, None),
                 }
             }
@@ -147,8 +151,13 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
         // What a read shows half-way through a destroy depends on which delete came first.
         for (kind, path) in added.into_iter().filter(|_| number == 1 || !healthy.destroys()) {
             let preset = format!("field-dropped:path={path}");
-            let loss =
-                Candidate { preset, family: Family::Bodies, roles: vec![Role::Read], at_once: "" };
+            let loss = Candidate {
+                preset,
+                family: Family::Bodies,
+                roles: vec![Role::Read],
+                kind: None,
+                at_once: "",
+            };
             consider(&loss, &Class { kind, role: Role::Read, started_by: None }, Some(false));
         }
     }
@@ -159,12 +168,15 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
 fn candidates() -> Vec<Candidate> {
     let candidates = fault::presets().into_iter().flat_map(|preset| {
         let roles = preset.roles();
+        let rules = preset.expand(&Default::default()).unwrap_or_default();
+        let kind = rules.first().and_then(|rule| rule["on"].as_str());
         let at_once = AT_ONCE.iter().find(|it| it.0 == preset.name).map_or("", |it| it.1);
         let variants = VARIANTS.into_iter().filter(|it| it.split(':').next() == Some(preset.name));
         let candidate = |name: &str| Candidate {
             preset: name.to_owned(),
             family: preset.family,
             roles: roles.clone(),
+            kind: kind.map(str::to_owned),
             at_once,
         };
         [preset.name].into_iter().chain(variants).map(candidate).collect::<Vec<_>>()
@@ -185,6 +197,11 @@ fn classes(traffic: &[(Call, Exchange)]) -> IndexSet<Class> {
 }
 
 impl Candidate {
+    fn suits(&self, class: &Class) -> bool {
+        self.roles.contains(&class.role)
+            && self.kind.as_ref().is_none_or(|it| matches(it, &class.kind))
+    }
+
     fn aimed(&self, class: &Class, step: usize, healthy: &Healthy) -> Trial {
         let role = class.role.name();
         let mut keys = vec![format!("on={}", class.kind)];
