@@ -63,7 +63,7 @@ impl Pacer {
         let Some(response) = delivery.outcome.response_mut() else { return };
         let is_retried = matches!(response.status.as_u16(), 408 | 424 | 429 | 500 | 502..=599);
         let is_polling = call.role == Role::Poll || matches!(progress, Progress::Started(_));
-        if matches!(progress, Progress::Started(_) | Progress::Ended(_)) {
+        if call.role != Role::Poll && progress != Progress::Silent {
             self.streaks.remove(&call.resource);
         }
         let client = Client::of(request);
@@ -79,12 +79,8 @@ impl Pacer {
         let backs_off_freely = is_retried
             && self.sleeps == Sleeps::Skipped
             && matches!(client, Client::GoAzureSdk | Client::GoAutorest | Client::Azcore);
-        // azapi retries without end; the others stop by themselves.
-        let may_stick = if is_retried {
-            client == Client::Azcore
-        } else {
-            matches!(progress, Progress::Running | Progress::Silent)
-        };
+        // Only azapi retries without end, but any client may poll on after what should be the last answer.
+        let may_stick = if is_retried { client == Client::Azcore } else { call.role == Role::Poll };
         let mut wait = if may_stick { self.patience(call, response, now) } else { 0 };
         if ignores_waits {
             delivery.delay += Duration::from_secs(std::mem::take(&mut wait));
@@ -233,6 +229,17 @@ mod tests {
                 "{agent}"
             );
         }
+    }
+
+    #[test]
+    fn a_client_that_polls_on_after_the_end_is_slowed_too() {
+        let mut conversation = Conversation::new("HashiCorp/go-azure-sdk", Sleeps::Real);
+        conversation.write(201, &[]);
+        let done = Response::json(StatusCode::OK, &json!({ "status": "Succeeded" }));
+        let held = [(); 7].map(|()| {
+            conversation.exchange(Method::GET, "/operations/1", done.clone(), &[]).delay.as_secs()
+        });
+        assert_eq!(held, [0, 0, 0, 0, 0, 1, 2]);
     }
 
     #[test]

@@ -59,6 +59,7 @@ struct Run {
     pacer: Option<Pacer>,
     history: History,
     tally: Tally,
+    last_firing: String,
 }
 
 impl Pipeline {
@@ -70,6 +71,7 @@ impl Pipeline {
             pacer,
             history: History::new(history),
             tally: Tally::default(),
+            last_firing: String::new(),
         };
         Self { backend, clock, journal, redactor: Mutex::new(redactor), run: Mutex::new(run) }
     }
@@ -193,7 +195,12 @@ impl Pipeline {
                 answer.fired.join(" and "),
                 status()
             );
-            tracing::info!("{}", self.safe_words(call, &exchange.request, &words));
+            // A stuck operation would fill the screen with one line. The summary has the count.
+            let is_repeat =
+                std::mem::replace(&mut self.run.lock().last_firing, words.clone()) == words;
+            if !is_repeat || tracing::enabled!(tracing::Level::DEBUG) {
+                tracing::info!("{}", self.safe_words(call, &exchange.request, &words));
+            }
         }
         if tracing::enabled!(tracing::Level::DEBUG) {
             let request = &exchange.request;

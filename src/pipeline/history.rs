@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use http::{HeaderValue, Uri};
+
 use crate::arm::Call;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, Request};
 
 pub struct History {
     latest: VecDeque<(Call, Exchange)>,
@@ -18,7 +20,8 @@ impl History {
         Self { latest: VecDeque::new(), limit, bytes: 0, unseen: 0 }
     }
 
-    pub fn push(&mut self, call: Call, exchange: Exchange) {
+    pub fn push(&mut self, call: Call, mut exchange: Exchange) {
+        detach(&mut exchange.request);
         self.bytes += size(&exchange);
         self.unseen += 1;
         self.latest.push_back((call, exchange));
@@ -39,6 +42,16 @@ impl History {
 
     pub fn clear(&mut self) {
         *self = Self::new(self.limit);
+    }
+}
+
+/// A request's URL and headers are slices of its connection's buffer, and would keep all of it alive.
+fn detach(request: &mut Request) {
+    let mut url = std::mem::take(&mut request.url).into_parts();
+    url.path_and_query = url.path_and_query.and_then(|path| path.as_str().parse().ok());
+    request.url = Uri::from_parts(url).unwrap_or_default();
+    for value in request.headers.values_mut() {
+        *value = HeaderValue::from_bytes(value.as_bytes()).unwrap_or_else(|_| value.clone());
     }
 }
 

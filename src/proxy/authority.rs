@@ -72,8 +72,9 @@ impl Authority {
     }
 
     fn new(issuer: Issuer<'static, KeyPair>, certificate: String) -> Self {
-        // These handshakes stay on this machine, and the post-quantum exchange doubles their cost.
-        let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+        // These handshakes stay on this machine. rustls would pick the strongest group on offer, and
+        // P-384 or the post-quantum exchange doubles their cost.
+        let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
         Self {
             issuer,
             certificate,

@@ -69,7 +69,8 @@ impl<'de> Visitor<'de> for Names {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<HeaderMap, A::Error> {
-        let mut headers = HeaderMap::new();
+        // Left to itself it would start with room for six, in each of many thousands of messages.
+        let mut headers = HeaderMap::with_capacity(1);
         while let Some(Text(name)) = map.next_key()? {
             let name = HeaderName::try_from(&*name).map_err(A::Error::custom)?;
             map.next_value_seed(Append { headers: &mut headers, name })?;
