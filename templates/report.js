@@ -6,7 +6,7 @@
  * @typedef {{ rule: string, severity: string, summary: string, message: ?string,
  *   resources: string[],
  *   exchanges: number[], effect: string, preset: ?string, faults: string[] }} Finding
- * @typedef {{ verb: string, write: number, at_ms: number, took_ms: number, outcome: string,
+ * @typedef {{ verb: string, write: number, polls: number[], outcome: string,
  *   summary: string }} Write
  * @typedef {{ id: string, label: string, kind: string, startup: boolean, writes: Write[],
  *   exchanges: number[] }} Resource
@@ -24,7 +24,10 @@ const LONG_TEXT = 100_000;
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 const data = /** @type {Data} */ (JSON.parse(byId("data").textContent ?? ""));
-const end = data.exchanges.reduce((latest, { at, took }) => Math.max(latest, at + took), 1);
+const latest = data.exchanges.reduce((time, { at, took }) => Math.max(time, at + took), 0);
+/** Some recorders keep no times. The order of the exchanges then serves as the axis. */
+const isTimed = latest > 0;
+const end = isTimed ? latest : data.exchanges.length;
 const owners = new Map(data.resources.flatMap((it) => it.exchanges.map((number) => [number, it])));
 const writes = new Map(data.resources.flatMap((it) => it.writes.map((one) => [one.write, one])));
 const cited = new Set(data.findings.flatMap((it) => (it.severity === "note" ? [] : it.exchanges)));
@@ -82,6 +85,12 @@ function clock(time) {
   return `${Math.floor(seconds / 60)}m ${String(seconds % 60).padStart(2, "0")}s`;
 }
 
+/** Where an exchange starts and ends on the axis. @param {number} number */
+function span(number) {
+  const { at, took } = data.exchanges[number - 1];
+  return isTimed ? [at, at + took] : [number - 1, number];
+}
+
 /** @param {Exchange} exchange */
 function tone({ origin, faults, trouble }) {
   if (origin === "miss") return "miss";
@@ -129,13 +138,14 @@ function track(resource, numbers) {
     Object.assign(shape.style, took > 0 ? { left, width } : { left });
     shapes.set(key, shape);
   };
-  for (const { verb, outcome, at_ms, took_ms, summary } of resource.writes) {
-    draw(`bar ${outcome}`, at_ms, took_ms, `${verb} ${summary}`);
+  for (const { verb, outcome, write, polls, summary } of resource.writes) {
+    const [start] = span(write);
+    draw(`bar ${outcome}`, start, span(polls.at(-1) ?? write)[1] - start, `${verb} ${summary}`);
   }
   for (const number of numbers) {
     const exchange = data.exchanges[number - 1];
     if (writes.has(number) && !tone(exchange)) continue;
-    draw(`mark ${tone(exchange)}`, exchange.at, 0, `#${number} ${exchange.verb} ${exchange.outcome}`);
+    draw(`mark ${tone(exchange)}`, span(number)[0], 0, `#${number} ${exchange.verb} ${exchange.outcome}`);
   }
   const label = resource.writes.slice(0, 5).map(({ verb, outcome }) => `${verb} ${outcome}`);
   const drawing = make("span", "track", ...shapes.values());
@@ -259,7 +269,9 @@ function onKey(event) {
   }
 }
 
-byId("axis").append(...[0, 1, 2, 3, 4].map((step) => make("span", "", clock((end * step) / 4))));
+for (const place of [0, 1, 2, 3, 4].map((step) => (end * step) / 4)) {
+  byId("axis").append(make("span", "", isTimed ? clock(place) : `#${Math.ceil(place)}`));
+}
 showFindings();
 showResources();
 showExchange();

@@ -53,7 +53,7 @@ impl Tracker {
         }
         match (Progress::of(call, outcome), polled) {
             (Progress::Started(style), _) => return Some(self.start(call, style, response)),
-            (Progress::Running, Some(id)) => self.note_urls(id, response),
+            (Progress::Running, Some(id)) => self.note_urls(id, response, Answer::ToPoll),
             (Progress::Ended(ending), Some(id)) => {
                 self.operations[id.0].ending.get_or_insert(ending);
                 if self.watched.get(&call.resource) == Some(&id) {
@@ -103,11 +103,11 @@ impl Tracker {
         {
             self.watched.insert(call.resource.clone(), id);
         }
-        self.note_urls(id, response);
+        self.note_urls(id, response, Answer::ToWrite);
         id
     }
 
-    fn note_urls(&mut self, id: OperationId, response: &Response) {
+    fn note_urls(&mut self, id: OperationId, response: &Response, answer: Answer) {
         let operation = &self.operations[id.0];
         // Where both headers hold one URL, clients read it as the async operation: it comes last.
         for (header, style) in
@@ -118,7 +118,11 @@ impl Tracker {
             };
             let key = poll_key(&url);
             if key != operation.resource.key() {
-                self.polling_urls.insert(key, (id, style));
+                // A poll's answer may give its own URL under the other header, as Redis does.
+                let known = self.polling_urls.get(&key).is_some_and(|known| known.0 == id);
+                if answer == Answer::ToWrite || !known {
+                    self.polling_urls.insert(key, (id, style));
+                }
             } else if operation.started_by.is_write()
                 && operation.style != Style::AsyncOperationAndLocation
             {
@@ -126,6 +130,12 @@ impl Tracker {
             }
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Answer {
+    ToWrite,
+    ToPoll,
 }
 
 #[cfg(test)]
@@ -159,6 +169,16 @@ mod tests {
             exchange(tracker, Method::PUT, GROUP, Response::new(StatusCode::OK)),
             Role::Update
         );
+    }
+
+    #[test]
+    fn a_polling_url_keeps_the_style_that_it_was_first_given_in() {
+        let (tracker, url) = (&mut Tracker::default(), "https://management.azure.com/results/1");
+        let accepted = |header| Response::new(StatusCode::ACCEPTED).with_header(header, url);
+        exchange(tracker, Method::DELETE, GROUP, accepted(LOCATION));
+        exchange(tracker, Method::GET, url, accepted(ASYNC_OPERATION));
+        exchange(tracker, Method::GET, url, Response::new(StatusCode::NO_CONTENT));
+        assert_eq!(tracker.operations()[0].ending, Some(Ending::Succeeded));
     }
 
     #[test]

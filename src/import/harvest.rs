@@ -118,11 +118,13 @@ impl Harvest {
 
     pub fn finish(self, format: Format) -> Imported {
         let start = self.found.iter().filter_map(|(sent, _)| *sent).min();
-        let mut at = Duration::ZERO;
+        let mut next = Duration::ZERO;
         let exchanges = self.found.into_iter().map(|(sent, exchange)| {
-            if let Some((sent, start)) = sent.zip(start) {
-                at = sent.duration_since(start).unsigned_abs();
-            }
+            // One with no time of its own follows the one before it.
+            let at = sent
+                .zip(start)
+                .map_or(next, |(sent, start)| sent.duration_since(start).unsigned_abs());
+            next = at.saturating_add(exchange.took);
             Exchange { at, ..exchange }
         });
         let notes = self.remarks.into_iter().map(|(remark, (times, place))| {

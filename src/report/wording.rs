@@ -42,9 +42,14 @@ pub fn duration(time: Duration) -> String {
 pub fn told(write: &Write) -> String {
     let (conclusion, took) = (write.conclusion.name(), duration(write.took));
     let mut told = match write.conclusion {
+        _ if write.took.as_millis() == 0 => conclusion.to_owned(),
         Conclusion::Succeeded => format!("{conclusion} in {took}"),
-        Conclusion::NotPolled | Conclusion::Miss | Conclusion::Refused => conclusion.to_owned(),
-        _ => format!("{conclusion} after {took}"),
+        Conclusion::Failed
+        | Conclusion::Canceled
+        | Conclusion::NoAnswer
+        | Conclusion::Unfinished => format!("{conclusion} after {took}"),
+
+        _ => conclusion.to_owned(),
     };
     if !write.polls.is_empty() {
         let skipped = write.states.len().saturating_sub(LATEST_STATES);

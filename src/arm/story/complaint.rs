@@ -33,7 +33,7 @@ impl Complaint {
 impl fmt::Display for Complaint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.code.is_empty() || self.message.is_empty() { "" } else { ": " };
-        write!(f, "{}{separator}{}", shortened(&self.code, 80), shortened(&self.message, 300))
+        write!(f, "{}{separator}{}", shortened(&self.code, 80), shortened(&self.message, 200))
     }
 }
 

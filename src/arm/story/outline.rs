@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::StatusCode;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
@@ -52,6 +53,8 @@ pub enum Conclusion {
     Succeeded,
     Failed,
     Canceled,
+    /// A delete that was answered 404.
+    AlreadyGone,
     /// Answered with an error status.
     Refused,
     NoAnswer,
@@ -68,6 +71,7 @@ impl Conclusion {
             Self::Succeeded => "succeeded",
             Self::Failed => "failed",
             Self::Canceled => "canceled",
+            Self::AlreadyGone => "already gone",
             Self::Refused => "refused",
             Self::NoAnswer => "no answer",
             Self::Unfinished => "unfinished",
@@ -77,7 +81,7 @@ impl Conclusion {
     }
 
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Succeeded | Self::NotPolled)
+        !matches!(self, Self::Succeeded | Self::AlreadyGone | Self::NotPolled)
     }
 }
 
@@ -140,6 +144,7 @@ impl Write {
         let stated = || {
             States::of(&first.outcome.response()?.body).provisioning.as_deref().and_then(Ending::of)
         };
+        let is_delete = story.calls[position].role == Role::Delete;
         let conclusion = match told.map(|told| told.operation.ending) {
             _ if first.origin == Origin::Miss => Conclusion::Miss,
             Some(Some(ending)) => ending.into(),
@@ -147,6 +152,9 @@ impl Write {
             Some(None) => Conclusion::Unfinished,
             None if first.outcome.is_success() => {
                 stated().map_or(Conclusion::Succeeded, Into::into)
+            }
+            None if is_delete && first.outcome.status() == Some(StatusCode::NOT_FOUND) => {
+                Conclusion::AlreadyGone
             }
             None if first.outcome.response().is_some() => Conclusion::Refused,
             None => Conclusion::NoAnswer,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use wildmatch::WildMatch;
 
 use super::{Opened, heading, numbered, one_line, table};
-use crate::arm::story::{Chapter, Outline, Write, brief};
+use crate::arm::story::{Chapter, Conclusion, Outline, Write, brief};
 use crate::arm::{ResourceId, Role, Service};
 use crate::cli::{print, print_json};
 use crate::error::{Error, Result};
@@ -173,15 +173,26 @@ fn printed<'a>(opened: &'a Opened, chapters: &[&'a Chapter], positions: &[usize]
 fn paragraph(opened: &Opened, chapter: &Chapter) -> String {
     let exchanges = &opened.cassette.exchanges;
     let mut rows = Vec::new();
-    for write in &chapter.writes {
+    let code = |write: &Write| write.complaint.as_ref().map(|it| it.code.clone());
+    let is_repeat = |earlier: &Write, later: &Write| {
+        [earlier, later].iter().all(|write| write.conclusion == Conclusion::Refused)
+            && (&earlier.verb, code(earlier)) == (&later.verb, code(later))
+    };
+    for alike in chapter.writes.chunk_by(is_repeat) {
+        let write = &alike[0];
         let mut text = told(write) + &marks(write.positions().map(|at| &exchanges[at]));
         if let Some(last) = write.polls.last().filter(|_| write.conclusion.is_failure()) {
             text += &format!(" (#{})", last + 1);
+        } else if alike.len() > 1 {
+            text +=
+                &format!(", again in {}", numbered(alike[1..].iter().map(|it| it.position + 1)));
         }
         rows.push((write.position, row(opened, write.position, text)));
-        let complaint = write.complaint.iter().map(ToString::to_string);
-        let blank = String::new;
-        rows.extend(complaint.map(|it| (write.position, [blank(), blank(), blank(), blank(), it])));
+        if let Some(complaint) = &write.complaint {
+            let mut cells: [String; 5] = Default::default();
+            cells[4] = complaint.to_string();
+            rows.push((write.position, cells));
+        }
     }
     let mut reads = IndexMap::<_, Vec<usize>>::new();
     for &position in &chapter.reads {
