@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use serde_json::{Value, json};
 
-use crate::exchange::{Body, Exchange, Outcome, Request, Response};
+use crate::exchange::{Body, Exchange, Outcome, Request, Response, marks};
 
 /// The HAR file. `comment` says where the traffic came from.
 pub fn export(exchanges: &[Exchange], comment: &str) -> Value {
@@ -33,12 +33,14 @@ pub fn export(exchanges: &[Exchange], comment: &str) -> Value {
 }
 
 fn entry(exchange: &Exchange, start: Timestamp) -> Value {
-    let took = milliseconds(exchange.took);
+    let (took, mut outcome) = (milliseconds(exchange.took), exchange.outcome.clone());
+    // Viewers show headers, and no fields of ours.
+    marks::put(&mut outcome, exchange.origin, &exchange.faults);
     json!({
         "startedDateTime": format!("{:.3}", start.checked_add(exchange.at).unwrap_or(start)),
         "time": took,
         "request": request(&exchange.request),
-        "response": response(&exchange.outcome),
+        "response": response(&outcome),
         "cache": {},
         "timings": { "send": 0, "wait": took, "receive": 0 },
         "_origin": exchange.origin,

@@ -82,6 +82,9 @@ pub fn findings(exchanges: &[Exchange], story: &Story) -> Vec<Finding> {
     findings
 }
 
+/// A finding before it is placed: its rule, its severity and its summary.
+type Flaw = (Rule, Severity, String);
+
 struct Linter<'a> {
     exchanges: &'a [Exchange],
     story: &'a Story,

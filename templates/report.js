@@ -100,7 +100,8 @@ function tone({ origin, faults, trouble }) {
 
 /** @param {Finding} finding */
 function findingRow(finding) {
-  const { rule, severity, summary, message, resources, exchanges, effect, preset, faults } = finding;
+  const { rule, severity, summary, message, resources, exchanges, effect, preset, faults } =
+    finding;
   const others = resources.length > 1 ? ` and ${resources.length - 1} more` : "";
   const links = exchanges.slice(0, 8).map((number) => link(number, `#${number}`));
   const where = make("p", "", ...links, `${resources[0].split("/").pop()}${others}`);
@@ -145,7 +146,12 @@ function track(resource, numbers) {
   for (const number of numbers) {
     const exchange = data.exchanges[number - 1];
     if (writes.has(number) && !tone(exchange)) continue;
-    draw(`mark ${tone(exchange)}`, span(number)[0], 0, `#${number} ${exchange.verb} ${exchange.outcome}`);
+    draw(
+      `mark ${tone(exchange)}`,
+      span(number)[0],
+      0,
+      `#${number} ${exchange.verb} ${exchange.outcome}`,
+    );
   }
   const label = resource.writes.slice(0, 5).map(({ verb, outcome }) => `${verb} ${outcome}`);
   const drawing = make("span", "track", ...shapes.values());
@@ -157,14 +163,22 @@ function exchangeRow(number) {
   const exchange = data.exchanges[number - 1];
   const { at, verb, outcome, origin, faults } = exchange;
   const words = [outcome, writes.get(number)?.summary, origin === "miss" && "miss", ...faults];
-  const told = make(tone(exchange) ? "b" : "span", tone(exchange), words.filter(Boolean).join(" · "));
+  const told = make(
+    tone(exchange) ? "b" : "span",
+    tone(exchange),
+    words.filter(Boolean).join(" · "),
+  );
   const cells = [`#${number}`, clock(at), verb].map((text) => make("span", "", text));
   return link(number, ...cells, told);
 }
 
 /** @param {[Resource, number[]]} match */
 function resourceRow([resource, numbers]) {
-  const name = make("span", "name", resource.label, make("small", "quiet", resource.kind));
+  const names = resource.label.split("/");
+  const own = names.splice(names.at(-1) === "*" ? -2 : -1).join("/");
+  const kind = resource.kind.replace(/^Microsoft\./i, "");
+  const place = make("small", "quiet", names.length > 0 ? `${kind} in ${names.join("/")}` : kind);
+  const name = make("span", "name", own, place);
   name.title = resource.id;
   const row = make("details", "resource", make("summary", "row", name, track(resource, numbers)));
   const list = row.appendChild(make("div", "exchanges"));
@@ -215,10 +229,13 @@ function half(title, parts) {
   const [headers, body] = parts.map((part) => data.texts[part]);
   const section = make("section", "", make("h3", "", title));
   if (headers) {
-    section.append(make("details", "", make("summary", "quiet", "Headers"), make("pre", "", headers)));
+    section.append(
+      make("details", "", make("summary", "quiet", "Headers"), make("pre", "", headers)),
+    );
   }
   if (!body) return section;
   const text = section.appendChild(make("pre", "", body.slice(0, LONG_TEXT)));
+  text.tabIndex = 0;
   if (body.length > LONG_TEXT) {
     const rest = section.appendChild(make("button", "", `Show all ${body.length} characters`));
     rest.onclick = () => {
@@ -275,6 +292,7 @@ for (const place of [0, 1, 2, 3, 4].map((step) => (end * step) / 4)) {
 showFindings();
 showResources();
 showExchange();
-for (const id of ["search", "problems", "startup"]) byId(id).addEventListener("input", showResources);
+for (const id of ["search", "problems", "startup"])
+  byId(id).addEventListener("input", showResources);
 addEventListener("hashchange", showExchange);
 addEventListener("keydown", onKey);

@@ -16,7 +16,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
 use super::{Format, GZIP, Imported};
-use crate::exchange::{Body, Exchange, Origin, Outcome, Request, Response, header_value};
+use crate::exchange::{Body, Exchange, Origin, Outcome, Request, Response, header_value, marks};
 use crate::text::count;
 
 /// The exchanges found so far, and what was wrong with the rest.
@@ -90,8 +90,18 @@ impl Harvest {
                 answered.ok()?.checked_sub(took).ok()
             });
         }
+        // The log of a run on the emulator must not pass for Azure's. With no answer there is no mark.
+        let latest = self.found.last().map(|(_, exchange)| exchange.origin);
+        let (origin, faults) = match marks::take(&mut outcome) {
+            Some((Origin::Azure, faults)) => (Origin::Import, faults),
+            Some(marks) => marks,
+            None => (
+                latest.filter(|origin| *origin != Origin::Miss).unwrap_or(Origin::Import),
+                Vec::new(),
+            ),
+        };
         self.found
-            .push((sent, Exchange { took, ..Exchange::new(request, outcome, Origin::Import) }));
+            .push((sent, Exchange { took, faults, ..Exchange::new(request, outcome, origin) }));
     }
 
     /// Notes something about an exchange; `remark` completes "1 exchange ...".

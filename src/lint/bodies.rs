@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Severity::{Error, Note, Warning};
 use super::rules::{FIELD_ADDED, FIELD_CHANGED, FIELD_DROPPED};
-use super::{Linter, Rule, Seen, Severity};
+use super::{Flaw, Linter, Seen};
 use crate::arm::Client;
 use crate::diff::{Field, Fields, fields};
 use crate::exchange::Response;
@@ -26,6 +26,7 @@ pub fn compare(linter: &mut Linter, write: Seen, read: Seen, answer: &Response) 
     let found = with_fields(write, answer, |sent, got| {
         let mut found = changed(sent, got, read);
         found.extend(dropped(sent, got, read));
+        found.extend(retyped_state(got, read));
         // A PATCH names only what is to change.
         if write.exchange.request.method == Method::PUT {
             found.extend(added(sent, got, read));
@@ -36,8 +37,6 @@ pub fn compare(linter: &mut Linter, write: Seen, read: Seen, answer: &Response) 
         linter.add(rule, severity, read, &summary).citing(write.position);
     }
 }
-
-type Flaw = (Rule, Severity, String);
 
 fn with_fields<T>(
     write: Seen,
@@ -71,6 +70,13 @@ fn changed(sent: &Fields, got: &Fields, read: Seen) -> Vec<Flaw> {
         (rule, read.for_providers(severity), summary)
     });
     flaws.collect()
+}
+
+fn retyped_state(got: &Fields, read: Seen) -> Option<Flaw> {
+    let state = got.get("properties.provisioningstate")?.value;
+    let summary = format!("`properties.provisioningState` is {}, not a string", shown(state));
+    let flaw = (FIELD_CHANGED.like("field-retyped"), read.for_providers(Error), summary);
+    (!state.is_string() && !state.is_null()).then_some(flaw)
 }
 
 fn dropped(sent: &Fields, got: &Fields, read: Seen) -> Option<Flaw> {

@@ -31,6 +31,8 @@ struct Account<'a> {
     confirmed: bool,
     /// The reads since then that did not.
     doubts: Vec<Seen<'a>>,
+    /// Whether there were doubts before, which a read put right.
+    wavered: bool,
 }
 
 pub fn check(linter: &mut Linter) {
@@ -136,7 +138,11 @@ impl Account<'_> {
     fn report(&mut self, linter: &mut Linter, recovered: bool) {
         let doubts = mem::take(&mut self.doubts);
         // Confirmed, and then different for good: somebody else has deleted or made it.
-        let Some(write) = self.settled.filter(|_| recovered || !self.confirmed) else { return };
+        let Some(write) = self.settled.filter(|_| recovered || !self.confirmed || self.wavered)
+        else {
+            return;
+        };
+        self.wavered |= !doubts.is_empty();
         for read in doubts {
             let (rule, severity, summary) = match write.call.role {
                 Role::Delete => (
@@ -150,7 +156,10 @@ impl Account<'_> {
                     "a read gets 404 for a resource whose write had succeeded",
                 ),
             };
-            let rule = if self.confirmed { rule.like("read-flapping") } else { rule };
+            let (rule, summary) = match self.confirmed {
+                true => (rule.like("read-flapping"), "reads go back and forth between 200 and 404"),
+                false => (rule, summary),
+            };
             linter.add(rule, severity, read, summary).citing(write.position);
         }
     }

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::Severity::{Error, Note, Warning};
 use super::refusals::status_and_code;
 use super::rules::*;
-use super::{Linter, Seen, Severity, unless_recovered};
+use super::{Flaw, Linter, Seen, unless_recovered};
 use crate::arm::story::{Complaint, brief};
 use crate::arm::{
     ASYNC_OPERATION, Client, Ending, PollStyle, Progress, Role, Service, States, Style,
@@ -55,7 +55,8 @@ fn start(linter: &mut Linter, write: Seen, response: &Response, told: &ToldOpera
             }
             Some(other) if other != write.exchange.request.host() => {
                 let only_port = other.host().eq_ignore_ascii_case(write.exchange.request.host());
-                let severity = if only_port { Note } else { write.for_providers(Warning) };
+                let is_usual = only_port && write.exchange.faults.is_empty();
+                let severity = if is_usual { Note } else { write.for_providers(Warning) };
                 let summary = format!("the polling URL is on {other}, unlike the request");
                 linter.add(POLLING_HEADER_ODD, severity, write, &summary);
             }
@@ -85,7 +86,10 @@ fn polls(linter: &mut Linter, told: &ToldOperation, was_redone: bool) {
         retry_after(linter, poll, response);
         let progress = Progress::of(poll.call, &poll.exchange.outcome);
         let flaw = flaw(poll, response, progress, told);
-        is_explained = flaw.as_ref().is_some_and(|(_, severity, _)| *severity == Error);
+        // An unknown word leaves the question open; any other flaw in the last poll is why it is the last.
+        is_explained = flaw.as_ref().is_some_and(|(rule, severity, _)| {
+            *severity == Error || rule.name != UNKNOWN_STATE.name
+        });
         if let Some((rule, severity, summary)) = flaw {
             let severity = if was_redone { severity.max(Warning) } else { severity };
             linter.add(rule, severity, poll, &summary).citing(told.write);
@@ -120,12 +124,7 @@ fn never_ended(linter: &mut Linter, told: &ToldOperation, last: Seen) {
 }
 
 /// What is wrong with one poll's answer.
-fn flaw(
-    poll: Seen,
-    response: &Response,
-    progress: Progress,
-    told: &ToldOperation,
-) -> Option<(Rule, Severity, String)> {
+fn flaw(poll: Seen, response: &Response, progress: Progress, told: &ToldOperation) -> Option<Flaw> {
     let style = poll.call.poll?.style;
     let unless_ended = unless_recovered(told.operation.ending.is_some());
     match (progress, response.status.as_u16()) {
@@ -149,12 +148,7 @@ fn flaw(
     }
 }
 
-fn failed(
-    ending: Ending,
-    style: PollStyle,
-    response: &Response,
-    told: &ToldOperation,
-) -> (Rule, Severity, String) {
+fn failed(ending: Ending, style: PollStyle, response: &Response, told: &ToldOperation) -> Flaw {
     let (how, preset) = match (ending, style) {
         (Ending::Canceled, _) => ("was canceled", "lro-canceled"),
         (_, PollStyle::Location) => ("failed", "lro-failed-as-200"),
@@ -172,7 +166,7 @@ fn state_flaw(
     style: PollStyle,
     response: &Response,
     told: &ToldOperation,
-) -> Option<(Rule, Severity, String)> {
+) -> Option<Flaw> {
     // By the contract only Azure-AsyncOperation owes a status. azurerm expects one at Location too.
     let is_azurerm = poll.client() == Client::GoAzureSdk;
     let owes_status = match style {
@@ -185,7 +179,7 @@ fn state_flaw(
         [&states.status, &states.provisioning].into_iter().flatten().find(|it| !it.is_empty());
     let Some(word) = word else {
         return if owes_status {
-            stateless(response, is_azurerm)
+            stateless(response, style, is_azurerm)
         } else {
             let summary = "a poll has an empty provisioningState".to_owned();
             let severity = unless_recovered(told.operation.ending.is_some());
@@ -220,16 +214,22 @@ fn state_flaw(
     }
 }
 
-fn stateless(response: &Response, is_azurerm: bool) -> Option<(Rule, Severity, String)> {
+fn stateless(response: &Response, style: PollStyle, is_azurerm: bool) -> Option<Flaw> {
     let content_type = response.header(CONTENT_TYPE).unwrap_or("no content type");
     if response.body.is_empty() {
-        // azurerm takes a 200 of length 0 for success, and a Location often ends so.
-        let harmless =
-            is_azurerm && response.status == StatusCode::OK && !content_type.starts_with("text/");
-        let rule =
-            if content_type.starts_with("text/") { POLL_NOT_JSON } else { POLL_WITHOUT_STATUS };
+        let is_text = content_type.starts_with("text/");
+        // Later versions of azurerm take a 200 of length 0 for success, and a Location often ends so.
+        let severity = match is_azurerm && response.status == StatusCode::OK {
+            true if style == PollStyle::Location && !is_text => Note,
+            true => Warning,
+            false => Error,
+        };
         let summary = format!("a poll was answered {} with no body", response.status.as_str());
-        return Some((rule, if harmless { Note } else { Error }, summary));
+        return Some((
+            if is_text { POLL_NOT_JSON } else { POLL_WITHOUT_STATUS },
+            severity,
+            summary,
+        ));
     }
     Some(if response.body.parse::<IgnoredAny>().is_some() {
         let summary = "a poll's answer has neither `status` nor `properties.provisioningState`";

@@ -1,14 +1,15 @@
 //! Lists that come in pages.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use http::Uri;
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Severity::{Error, Note, Warning};
 use super::refusals::status_and_code;
 use super::rules::BROKEN_PAGING;
-use super::{Linter, Seen};
+use super::{Linter, Seen, Severity};
 use crate::arm::{Client, Role, poll_key};
 use crate::exchange::Response;
 
@@ -25,20 +26,37 @@ struct Chain {
     first: usize,
     links: HashSet<String>,
     empty_in_a_row: usize,
+    /// The failed requests for its next page, and what they were told.
+    failures: Vec<(usize, String)>,
 }
 
 pub fn check(linter: &mut Linter) {
     // By the link that continues each.
-    let mut chains = HashMap::<String, Chain>::default();
+    let mut chains = IndexMap::<String, Chain>::new();
     for (seen, response) in linter.answers().filter(|(seen, _)| seen.call.role != Role::Poll) {
         let key = poll_key(&seen.exchange.request.url);
         if response.status.is_success() {
-            let chain =
-                chains.remove(&key).unwrap_or(Chain { first: seen.position, ..Chain::default() });
-            chains.extend(page(linter, seen, response, key, chain));
-        } else if let Some(chain) = chains.get(&key) {
-            let summary = format!("a later page was answered {}", status_and_code(response));
-            linter.add(BROKEN_PAGING.like("page-fails"), Error, seen, &summary).citing(chain.first);
+            let mut chain = chains
+                .swap_remove(&key)
+                .unwrap_or(Chain { first: seen.position, ..Chain::default() });
+            chain.report_failures(linter, Warning);
+            if let Some((link, chain)) = page(linter, seen, response, key, chain) {
+                // A list that is started again gives up on the page that failed.
+                chains.insert(link, chain).unwrap_or_default().report_failures(linter, Error);
+            }
+        } else if let Some(chain) = chains.get_mut(&key) {
+            chain.failures.push((seen.position, status_and_code(response)));
+        }
+    }
+    chains.values_mut().for_each(|chain| chain.report_failures(linter, Error));
+}
+
+impl Chain {
+    fn report_failures(&mut self, linter: &mut Linter, severity: Severity) {
+        for (position, answer) in self.failures.drain(..) {
+            let (rule, summary) =
+                (BROKEN_PAGING.like("page-fails"), format!("a later page was answered {answer}"));
+            linter.add(rule, severity, linter.at(position), &summary).citing(self.first);
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::Severity::{Error, Warning};
 use super::rules::*;
-use super::{Linter, Seen, Severity, unless_recovered};
+use super::{Flaw, Linter, Seen, Severity, unless_recovered};
 use crate::arm::story::{Complaint, brief};
 use crate::arm::{Role, Service};
 use crate::exchange::{Origin, Outcome, Response};
@@ -13,16 +13,20 @@ use crate::exchange::{Origin, Outcome, Response};
 pub fn check(linter: &mut Linter) {
     // Going backwards, it is known at each failure whether the same request got through later.
     let mut got_through = HashSet::default();
+    let mut flaws = Vec::new();
     for seen in linter.all().rev() {
         let key = (&seen.exchange.request.method, &seen.call.resource, &seen.call.action);
         match flaw(seen, unless_recovered(got_through.contains(&key))) {
-            Some((rule, severity, summary)) => _ = linter.add(rule, severity, seen, &summary),
+            Some(flaw) => flaws.push((seen, flaw)),
             None => _ = got_through.insert(key),
         }
     }
+    for (seen, (rule, severity, summary)) in flaws.into_iter().rev() {
+        linter.add(rule, severity, seen, &summary);
+    }
 }
 
-fn flaw(seen: Seen, severity: Severity) -> Option<(Rule, Severity, String)> {
+fn flaw(seen: Seen, severity: Severity) -> Option<Flaw> {
     let what = match (&seen.call.action, seen.call.role) {
         (Some(action), _) => action.clone(),
         (None, Role::Update) => "an update".to_owned(),
@@ -34,7 +38,11 @@ fn flaw(seen: Seen, severity: Severity) -> Option<(Rule, Severity, String)> {
         }
         Outcome::Response(response) => response,
         Outcome::Unanswered => {
-            return Some((NO_ANSWER.like("hang"), severity, format!("{what} was never answered")));
+            return Some((
+                Rule { preset: None, ..NO_ANSWER },
+                severity,
+                format!("{what} was never answered"),
+            ));
         }
         cut => return Some((NO_ANSWER, severity, format!("{what} ended in a {}", brief(cut)))),
     };

@@ -54,6 +54,9 @@ rules! {
     ERROR_NOT_JSON "error-not-json" Some("html-5xx"),
         "A 5xx is retried. If it persists, the provider reports that it cannot parse the answer, and \
          the cause is lost.";
+    BROKEN_PAGING "broken-paging" Some("page-empty"),
+        "A page that fails makes the whole list fail, and links that never end hang the read. \
+         azurerm 3.x follows an empty nextLink as if it were one.";
     SERVER_ERROR "server-error" Some("server-error"),
         "Providers retry: go-autorest four times, sleeping for minutes, and azurerm's newer client \
          until close to the timeout.";
@@ -77,9 +80,6 @@ rules! {
     POLLING_HEADER_ODD "polling-header-odd" Some("lro-url-other-host"),
         "Providers refuse a URL that is not absolute. azapi takes a poll that fails on another host \
          for success. go-autorest panics on a Retry-After that is a date.";
-    BROKEN_PAGING "broken-paging" Some("page-empty"),
-        "A page that fails makes the whole list fail, and links that never end hang the read. \
-         azurerm 3.x follows an empty nextLink as if it were one.";
     FIELD_CHANGED "field-changed" Some("field-added"),
         "Every plan shows a difference. A changed location forces a replacement, and a changed type \
          makes the read fail with \"cannot unmarshal\".";

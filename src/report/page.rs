@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{Summary, WriteEntry, duration, headers, is_trouble, label, readable};
+use super::{Summary, WriteEntry, headers, is_trouble, label, readable};
 use crate::arm::story::{Outline, brief};
 use crate::arm::{ResourceId, Story};
 use crate::cassette::Cassette;
@@ -21,11 +21,7 @@ pub fn page(name: &str, cassette: &Cassette, story: &Story) -> String {
     let outline = Outline::of(&cassette.exchanges, story);
     let summary = Summary::of(name, cassette);
     let data = Data::of(cassette, story, &outline);
-    let facts = [
-        count(summary.exchanges, "exchange"),
-        count(story.operations.len(), "long-running operation"),
-        duration(std::time::Duration::from_millis(summary.took_ms)),
-    ];
+    let facts = [summary.size(), count(story.operations.len(), "long-running operation")];
     let page = Page {
         name,
         provenance: summary.provenance(),

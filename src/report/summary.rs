@@ -44,6 +44,15 @@ impl Summary {
         }
     }
 
+    /// "12 exchanges in 3m 10s". Some recorders keep no times.
+    pub fn size(&self) -> String {
+        let exchanges = count(self.exchanges, "exchange");
+        match self.took_ms {
+            0 => exchanges,
+            took => format!("{exchanges} in {}", duration(Duration::from_millis(took))),
+        }
+    }
+
     /// Who answered, and what was done to the answers.
     pub fn provenance(&self) -> String {
         let format = self.imported_from.as_deref().map(|format| shortened(format, 40));
@@ -73,8 +82,6 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (exchanges, took) =
-            (count(self.exchanges, "exchange"), Duration::from_millis(self.took_ms));
-        write!(f, "{}: {exchanges} in {}, {}", self.name, duration(took), self.provenance())
+        write!(f, "{}: {}, {}", self.name, self.size(), self.provenance())
     }
 }
