@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::facts::{Facts, Step};
+use self::facts::{API_VERSION, Facts, Step};
 pub use self::fields::{Field, Fields, fields};
 use self::spelling::Spelling;
 use crate::arm::story::{Chapter, Outline};
@@ -29,6 +29,8 @@ pub struct Difference {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paired_with: Option<String>,
     pub only_in: Option<Side>,
+    /// Told once here, as a new version usually comes with every step.
+    pub api_versions: Vec<Change>,
     pub steps: Vec<StepDifference>,
 }
 
@@ -108,20 +110,30 @@ fn compare(
 ) -> Option<Difference> {
     let [ours, mut theirs] = [before, after]
         .map(|(run, chapter)| chapter.map(|it| facts::steps(run, it)).unwrap_or_default());
-    let mut steps = Vec::new();
+    let mut steps: Vec<StepDifference> = Vec::new();
     for (key, step) in &ours {
         steps.extend(compare_steps(Some(step), theirs.swap_remove(key).as_ref()));
     }
     theirs.sort_by_cached_key(|_, step| step.position);
     steps.extend(theirs.values().filter_map(|step| compare_steps(None, Some(step))));
+    let mut api_versions = Vec::new();
+    for change in
+        steps.iter_mut().flat_map(|it| it.changes.extract_if(.., |it| it.what == API_VERSION))
+    {
+        if !api_versions.contains(&change) && api_versions.len() < MOST_VERSIONS {
+            api_versions.push(change);
+        }
+    }
+    steps.retain(|step| !step.changes.is_empty());
     let resource = &before.1.or(after.1)?.resource;
     let other_name = after.1.map(|chapter| chapter.resource.name());
-    (!steps.is_empty()).then(|| Difference {
+    (!steps.is_empty() || !api_versions.is_empty()).then(|| Difference {
         resource: resource.clone(),
         paired_with: other_name
             .filter(|name| !name.eq_ignore_ascii_case(resource.name()))
             .map(Into::into),
         only_in: only_in(before.1, after.1),
+        api_versions,
         steps,
     })
 }
@@ -161,3 +173,6 @@ fn only_in<T>(before: Option<T>, after: Option<T>) -> Option<Side> {
         _ => None,
     }
 }
+
+/// For one resource. Real clients use one or two.
+const MOST_VERSIONS: usize = 20;

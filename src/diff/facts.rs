@@ -12,6 +12,8 @@ use crate::arm::story::{Chapter, Write, brief};
 use crate::exchange::{Body, Exchange, Request};
 use crate::text::shortened;
 
+pub const API_VERSION: &str = "api-version";
+
 /// By name, in lower case.
 pub type Facts = IndexMap<String, Fact>;
 
@@ -106,7 +108,7 @@ impl Step {
 
     fn of(name: String, position: usize, exchange: &Exchange, spelling: &Spelling) -> Self {
         let mut step = Self { name, position, facts: Facts::new() };
-        step.add("api-version", exchange.request.query("api-version").unwrap_or_default());
+        step.add(API_VERSION, exchange.request.query(API_VERSION).unwrap_or_default());
         step.add_body("request", &exchange.request.body, spelling);
         step
     }
@@ -154,8 +156,7 @@ impl Step {
 fn query(request: &Request, spelling: &Spelling) -> String {
     let kept = request.query_pairs().filter(|(name, _)| {
         let lower = name.to_ascii_lowercase();
-        !is_signature(name)
-            && !matches!(&*lower, "api-version" | "$skiptoken" | "sig" | "st" | "se")
+        !is_signature(name) && !matches!(&*lower, API_VERSION | "$skiptoken" | "sig" | "st" | "se")
     });
     let pairs: BTreeSet<_> =
         kept.map(|(name, value)| format!("{name}={}", spelling.plain(&value))).collect();

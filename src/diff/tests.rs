@@ -89,13 +89,13 @@ fn what_differs_between_any_two_runs_is_no_difference() {
 
 #[test]
 fn a_new_version_and_a_changed_field_are_found_under_a_generated_name() {
+    let second = Run { name: "accountxyz", version: "2024-01-01", tier: "Cool", ..FIRST };
+    assert_eq!(changes(&second), ["create: request properties.tier Hot Cool"]);
+    let difference = &differences(&cassette(&FIRST), &cassette(&second))[0];
+    assert_eq!(difference.paired_with.as_deref(), Some("accountxyz"));
     assert_eq!(
-        changes(&Run { name: "accountxyz", version: "2024-01-01", tier: "Cool", ..FIRST }),
-        [
-            "create: api-version 2023-01-01 2024-01-01",
-            "create: request properties.tier Hot Cool",
-            "read after create: api-version 2023-01-01 2024-01-01",
-        ]
+        json!(difference.api_versions),
+        json!([{ "what": "api-version", "before": "2023-01-01", "after": "2024-01-01" }])
     );
 }
 

@@ -89,7 +89,7 @@ fn dropped(sent: &Fields, got: &Fields, read: Seen) -> Option<Flaw> {
     Some((
         FIELD_DROPPED,
         read.for_providers(Warning),
-        format!("a read lacks {paths}, which was written"),
+        format!("a read drops {paths} from what was written"),
     ))
 }
 
@@ -102,7 +102,7 @@ fn added(sent: &Fields, got: &Fields, read: Seen) -> Vec<Flaw> {
         (
             FIELD_ADDED,
             read.for_providers(severity),
-            format!("a read has {what}, which was never written"),
+            format!("a read adds {what} to what was written"),
         )
     };
     // azurerm knows which types have a location; azapi takes any that it reads.

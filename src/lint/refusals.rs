@@ -61,7 +61,10 @@ fn flaw(seen: Seen, severity: Severity) -> Option<Flaw> {
         _ if is_arm && has_text && !is_look => {
             (ERROR_NOT_JSON, severity, format!("{answered} with a body that is not JSON"))
         }
-        429 => (THROTTLED.like(known.unwrap_or("throttle")), severity, answered),
+        429 => {
+            let summary = format!("a request was answered {}", status_and_code(response));
+            (THROTTLED.like(known.unwrap_or("throttle")), severity, summary)
+        }
         // The operation's own check has the rest of what a poll can be told.
         _ if seen.call.role == Role::Poll => return None,
         500.. => (SERVER_ERROR, severity, answered),

@@ -51,9 +51,10 @@ impl Diff {
 }
 
 fn paragraph(difference: &Difference) -> String {
-    let Difference { resource, paired_with, only_in, steps } = difference;
+    let Difference { resource, paired_with, only_in, api_versions, steps } = difference;
     let paired = paired_with.as_ref().map(|name| format!(", paired with {}", one_line(name)));
-    let steps: String = steps.iter().map(step).collect();
+    let versions = api_versions.iter().map(|version| format!("  {}", change(version)));
+    let steps: String = versions.chain(steps.iter().map(step)).collect();
     format!("{} {}{}\n{steps}\n", sign(*only_in), heading(resource), paired.unwrap_or_default())
 }
 
@@ -67,7 +68,10 @@ fn step(difference: &StepDifference) -> String {
             changes.iter().filter_map(|it| it.before.as_ref().or(it.after.as_ref())?.as_str());
         return format!("{title}: {}\n", one_line(&values.collect::<Vec<_>>().join(", ")));
     }
-    format!("{title}\n{}", changes.iter().map(change).collect::<String>())
+    format!(
+        "{title}\n{}",
+        changes.iter().map(|it| format!("      {}", change(it))).collect::<String>()
+    )
 }
 
 fn change(Change { what, before, after }: &Change) -> String {
@@ -82,7 +86,7 @@ fn change(Change { what, before, after }: &Change) -> String {
         (Some(before), None) => (Some(Side::Before), excerpt(&before, 0)),
         (None, after) => (Some(Side::After), excerpt(&after.unwrap_or_default(), 0)),
     };
-    format!("      {} {}: {values}\n", sign(only_in), one_line(what))
+    format!("{} {}: {values}\n", sign(only_in), one_line(what))
 }
 
 fn excerpt(text: &str, skipped: usize) -> String {
