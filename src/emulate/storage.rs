@@ -6,11 +6,12 @@ mod lake;
 
 use http::{Method, StatusCode};
 use quick_xml::Reader;
+use quick_xml::escape::escape;
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use super::operation::carrying;
-use super::{Answer, Emulator, Refusal};
+use super::{Answer, Emulator, Refusal, fields};
 use crate::arm::ResourceId;
 use crate::exchange::{Request, Response};
 
@@ -46,6 +47,9 @@ impl Emulator {
                 let blob = path.as_str().replacen(".dfs.", ".blob.", 1).into();
                 self.answer_lake(&kind.id(&account, name), &blob, request)
             }
+            (Some(kind), Some(segment)) if service == "table" && part != "acl" => {
+                self.answer_tables(kind, &account, segment, request)
+            }
             (_, None) if part == "properties" => self.settings(&account, service, request),
             (Some(kind), None) if part == "list" => Ok(self.list_holders(kind, &account)),
             (Some(kind), Some(name)) if service == "blob" && (depth > 1 || part == "list") => {
@@ -54,7 +58,7 @@ impl Emulator {
             (Some(kind), Some(name)) if depth == 1 => {
                 self.answer_holder(kind, &kind.id(&account, name), &part, request)
             }
-            _ => Err(Refusal::not_modelled(request)),
+            _ => Err(not_modelled(request)),
         }
     }
 
@@ -76,7 +80,7 @@ impl Emulator {
                 self.state.set_note(account, &note, current);
                 Ok(Response::new(StatusCode::ACCEPTED))
             }
-            _ => Err(Refusal::not_modelled(request)),
+            _ => Err(not_modelled(request)),
         }
     }
 }
@@ -132,8 +136,22 @@ fn xml(status: StatusCode, root: &str) -> Response {
 }
 
 fn refusal(status: StatusCode, code: &str) -> Refusal {
-    let reason = status.canonical_reason().unwrap_or_default();
-    let error = format!("<Error><Code>{code}</Code><Message>{reason}</Message></Error>");
+    explained(status, code, status.canonical_reason().unwrap_or_default())
+}
+
+/// Storage's clients show an error only if it is XML.
+fn not_modelled(request: &Request) -> Refusal {
+    let error = Response::from(Refusal::not_modelled(request));
+    let body = error.body.json().unwrap_or_default();
+    explained(
+        error.status,
+        fields::text(&body, "/error/code"),
+        fields::text(&body, "/error/message"),
+    )
+}
+
+fn explained(status: StatusCode, code: &str, message: &str) -> Refusal {
+    let error = format!("<Error><Code>{code}</Code><Message>{}</Message></Error>", escape(message));
     xml(status, &error).with_header("x-ms-error-code", code).into()
 }
 

@@ -7,7 +7,9 @@ use http::{Method, StatusCode};
 use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
-use super::{METADATA, elements, enumeration, invalid_xml, metadata, refusal, with_headers};
+use super::{
+    METADATA, elements, enumeration, invalid_xml, metadata, not_modelled, refusal, with_headers,
+};
 use crate::arm::ResourceId;
 use crate::emulate::state::Resource;
 use crate::emulate::{Answer, Emulator, Refusal, fields};
@@ -39,9 +41,7 @@ impl Emulator {
         }
         let sent = request.body.omitted().is_none().then(|| request.body.bytes().to_vec());
         match (&request.method, part) {
-            _ if request.header("x-ms-copy-source").is_some() => {
-                Err(Refusal::not_modelled(request))
-            }
+            _ if request.header("x-ms-copy-source").is_some() => Err(not_modelled(request)),
             (&Method::GET, "list") => Ok(self.list_blobs(id, request)),
             (&Method::PUT, "") => Ok(self.put_blob(container, id, sent, request)),
             (&Method::PUT, "block") => {
@@ -89,7 +89,7 @@ impl Emulator {
                     request.header("x-ms-access-tier").into(),
                 );
             }
-            _ => return Err(Refusal::not_modelled(request)),
+            _ => return Err(not_modelled(request)),
         }
         self.state.amend(id, |blob| blob.body = body);
         self.state.revise(id);

@@ -1,13 +1,14 @@
-//! Containers, queues and shares, whose headers on the data plane are their properties in ARM.
+//! Containers, queues, shares and tables, whose headers on the data plane are their properties in ARM.
 
 use http::{Method, StatusCode};
 use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
-use super::{METADATA, metadata, refusal, with_headers, xml};
+use super::{METADATA, metadata, not_modelled, refusal, with_headers, xml};
 use crate::arm::ResourceId;
+use crate::emulate::refusal::content;
 use crate::emulate::write::Source;
-use crate::emulate::{Answer, Emulator, Refusal, fields};
+use crate::emulate::{Answer, Emulator, fields};
 use crate::exchange::{Request, Response};
 
 /// What a service keeps its data in.
@@ -62,6 +63,14 @@ const KINDS: &[Kind] = &[
         ],
         changed: StatusCode::OK,
         deleted: StatusCode::ACCEPTED,
+    },
+    Kind {
+        service: "table",
+        noun: "Table",
+        collection: "tableServices/default/tables",
+        headers: &[],
+        changed: StatusCode::NO_CONTENT,
+        deleted: StatusCode::NO_CONTENT,
     },
 ];
 
@@ -156,11 +165,46 @@ impl Emulator {
                 self.state.set_note(id, POLICIES, sent.into_iter().map(whole).collect::<String>());
             }
             (&Method::PUT, "properties") => {}
-            _ => return Err(Refusal::not_modelled(request)),
+            _ => return Err(not_modelled(request)),
         }
         kind.take_headers(request, &mut body);
         self.save(id, body, Source::Patch);
         Ok(Response::new(if creates { StatusCode::CREATED } else { kind.changed }))
+    }
+
+    /// Tables are made by a POST to `/Tables`, and found at `/Tables('name')`.
+    pub(super) fn answer_tables(
+        &mut self,
+        kind: &Kind,
+        account: &ResourceId,
+        segment: &str,
+        request: &Request,
+    ) -> Answer {
+        let quoted = segment.strip_prefix("Tables('").and_then(|rest| rest.strip_suffix("')"));
+        match (&request.method, quoted) {
+            (&Method::POST, None) if segment == "Tables" => {
+                let sent = content(request)?;
+                let name = fields::text(&sent, "/TableName");
+                if name.is_empty() || !name.chars().all(char::is_alphanumeric) {
+                    return Err(refusal(StatusCode::BAD_REQUEST, "InvalidResourceName"));
+                }
+                self.answer_holder(
+                    kind,
+                    &kind.id(account, name),
+                    "",
+                    &Request::new(Method::PUT, request.url.clone()),
+                )?;
+                Ok(Response::new(StatusCode::NO_CONTENT))
+            }
+            (&Method::GET, Some(name)) => {
+                self.answer_holder(kind, &kind.id(account, name), "", request)?;
+                Ok(Response::json(StatusCode::OK, &json!({ "TableName": name })))
+            }
+            (&Method::DELETE, Some(name)) => {
+                self.answer_holder(kind, &kind.id(account, name), "", request)
+            }
+            _ => Err(not_modelled(request)),
+        }
     }
 
     pub(super) fn list_holders(&self, kind: &Kind, account: &ResourceId) -> Response {

@@ -5,10 +5,10 @@ use base64::prelude::BASE64_STANDARD;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::{refusal, with_headers};
+use super::{not_modelled, refusal, with_headers};
 use crate::arm::ResourceId;
 use crate::emulate::write::Source;
-use crate::emulate::{Answer, Emulator, Refusal, fields};
+use crate::emulate::{Answer, Emulator, fields};
 use crate::exchange::{Request, Response};
 
 const PROPERTIES: &str = "x-ms-properties";
@@ -67,7 +67,7 @@ impl Emulator {
                 self.state.remove(blob);
                 Ok(Response::new(StatusCode::OK))
             }
-            _ => Err(Refusal::not_modelled(request)),
+            _ => Err(not_modelled(request)),
         }
     }
 
@@ -102,7 +102,7 @@ impl Emulator {
                 self.destroy(container);
                 return Ok(Response::new(StatusCode::ACCEPTED));
             }
-            _ => return Err(Refusal::not_modelled(request)),
+            _ => return Err(not_modelled(request)),
         };
         let metadata = metadata(request.header(PROPERTIES).unwrap_or_default())
             .ok_or_else(|| refusal(StatusCode::BAD_REQUEST, "InvalidHeaderValue"))?;

@@ -93,3 +93,8 @@ resource "azurerm_storage_data_lake_gen2_path" "main" {
   resource           = "directory"
   owner              = "00000000-0000-4000-8000-00000000000${var.revision}"
 }
+
+resource "azurerm_storage_table" "main" {
+  name                 = "orders"
+  storage_account_name = azurerm_storage_account.main.name
+}

@@ -32,6 +32,7 @@ lives! {
     web_on_azurerm_4: "web" on "4.74.0",
     data_on_azurerm_4: "data" on "4.74.0",
     compute_on_azurerm_4: "compute" on "4.74.0",
+    options_on_azurerm_4: "options" on "4.74.0",
     general_on_azurerm_4: "general" on "4.74.0",
 }
 
