@@ -68,13 +68,14 @@ impl Sandbox {
     /// Makes the copy of a command's folder ready to use: local state, and the same workspace,
     /// modules and providers. What is not installed yet is fetched as the user's Terraform would.
     pub fn initialise(&self, original: &Invocation) -> Result<()> {
-        self.initialise_unless(original, &|| false)
+        self.initialise_with(original, original.terraform(), &|| false)
     }
 
-    /// The same, given up as soon as `gives_up` says so.
-    pub fn initialise_unless(
+    /// The same with this program, given up as soon as `gives_up` says so.
+    pub fn initialise_with(
         &self,
         original: &Invocation,
+        terraform: Option<PathBuf>,
         gives_up: &dyn Fn() -> bool,
     ) -> Result<()> {
         let folder = self.path_of(&original.folder);
@@ -101,7 +102,7 @@ impl Sandbox {
         };
         prepare()
             .explain("cannot prepare the sandbox", "check TMPDIR, and that the disk is not full")?;
-        let terraform = original.terraform().ok_or_else(|| {
+        let terraform = terraform.ok_or_else(|| {
             Error::new("a sandbox needs terraform or tofu", "install one, and put it on the PATH")
         })?;
         let providers = installed.join("providers");
