@@ -1,10 +1,10 @@
 //! How fast redaction is on the recordings in `ARMTAPE_CORPUS`, and whether it slows as it learns.
 //!
-//! Each figure is the best of several rounds on one thread.
+//! Each figure is the best of several rounds, in CPU time on one thread.
 
 use std::fs::File;
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use armtape::arm::{Call, Story};
 use armtape::exchange::Exchange;
@@ -46,10 +46,12 @@ fn best(exchanges: &[(Call, Exchange)], secrets: u64) -> (Duration, Duration) {
             let length = random.usize(12..90);
             redactor.learn_secret(&(0..length).map(|_| random.alphanumeric()).collect::<String>());
         }
+        // Learning is put off until there is something to redact.
+        redactor.text("");
         let mut pass = || {
-            let start = Instant::now();
+            let start = cpu_time();
             exchanges.iter().for_each(|(call, it)| drop(black_box(redactor.exchange(call, it))));
-            start.elapsed()
+            cpu_time() - start
         };
         (pass(), pass())
     });
@@ -62,6 +64,18 @@ fn only_bodies((call, exchange): &(Call, Exchange)) -> (Call, Exchange) {
     bare.request.headers.clear();
     bare.outcome.response_mut().into_iter().for_each(|response| response.headers.clear());
     (call.clone(), bare)
+}
+
+#[cfg(unix)]
+fn cpu_time() -> Duration {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    Duration::try_from(now).expect("time has passed")
+}
+
+/// Real time has to do.
+#[cfg(not(unix))]
+fn cpu_time() -> Duration {
+    std::time::UNIX_EPOCH.elapsed().expect("time has passed")
 }
 
 fn size(exchange: &Exchange) -> usize {

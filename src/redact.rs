@@ -11,6 +11,7 @@ mod escape;
 mod json;
 mod key;
 mod known;
+mod name;
 mod pairs;
 mod places;
 mod rewrite;

@@ -40,6 +40,8 @@ impl Redactor {
         while let Some(byte) = bytes.get(at) {
             match (byte, place) {
                 (b' ' | b'\n' | b'\r' | b'\t' | b':', _) => {}
+                // No service goes this far, so the rest is read as plain text, which takes no memory.
+                (b'{' | b'[' | b',', _) if open.len() > 256 || self.places.is_full() => break,
                 (b',', _) => {
                     if open.last().is_some_and(|it| it.is_object) {
                         place = None;
@@ -72,8 +74,12 @@ impl Redactor {
                         }
                         (Some(here), Some(object)) => {
                             quoted.edit(text, &mut edits, |text| self.string(text, here));
-                            if name.eq_ignore_ascii_case("name") || name == "key" {
+                            if name == "type"
+                                && text[quoted.range.clone()].eq_ignore_ascii_case("secureString")
+                            {
                                 object.name = Some(quoted);
+                            } else if name.eq_ignore_ascii_case("name") || name == "key" {
+                                object.name.get_or_insert(quoted);
                             } else if name == "location" {
                                 self.note_name(&text[quoted.range]);
                             }

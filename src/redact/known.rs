@@ -213,7 +213,6 @@ impl Known {
         }
     }
 
-    #[inline(never)]
     fn next_head(&self, text: &[u8], from: usize, width: usize) -> Option<(usize, u32)> {
         let (first, rest) = text.get(from..)?.split_at_checked(width - 1)?;
         let mask = u64::MAX >> (64 - 8 * width);

@@ -142,7 +142,8 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
                         || value
                             .bytes()
                             .all(|byte| byte.is_ascii_lowercase() || b"_,".contains(&byte))));
-            let range = if fills_line {
+            let is_part = bytes[separator] == b'=' && value.ends_with(';');
+            let range = if fills_line && !is_part {
                 range
             } else {
                 start..start + value.trim_end_matches([',', '.', ';', '}', ')', '\'']).len()
@@ -150,7 +151,7 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             Some(Value {
                 range,
                 escape: None,
-                is_sure: fills_line && start > separator + 1 && !is_code,
+                is_sure: (fills_line || is_part) && start > separator + 1 && !is_code,
             })
         }
     }

@@ -1,9 +1,10 @@
 //! Which rule applies where. The paths met so far form a tree, so each is judged only once.
 
 use foldhash::HashMap;
-use wildmatch::WildMatch;
 
-use super::rules::{Class, Name, Rules, normalised};
+use super::name::{ITEMS, Name, normalised};
+use super::rewrite::Edit;
+use super::rules::{Class, Rules};
 
 /// A path from the top of a body, a header section or a query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +15,7 @@ pub struct Places {
     nodes: Vec<Node>,
     /// The top of a body, by the resource and the action that it is about.
     tops: HashMap<(String, String), Place>,
+    distinct_tops: Vec<Place>,
 }
 
 #[derive(Default)]
@@ -30,6 +32,16 @@ struct Node {
     below: Option<usize>,
     class: Option<Class>,
     clean_at: usize,
+    last: Last,
+}
+
+/// The string that a place last held, and its edits. Polls and refreshes repeat most of theirs.
+#[derive(Default)]
+pub struct Last {
+    pub text: String,
+    pub edits: Vec<Edit>,
+    /// Of the known values.
+    pub generation: usize,
 }
 
 impl Places {
@@ -37,7 +49,12 @@ impl Places {
     pub const ROOT: Place = Place(0);
 
     pub fn new(rules: &Rules) -> Self {
-        Self { rules: rules.clone(), nodes: vec![Node::default()], tops: HashMap::default() }
+        Self {
+            rules: rules.clone(),
+            nodes: vec![Node::default()],
+            tops: HashMap::default(),
+            distinct_tops: Vec::new(),
+        }
     }
 
     /// Keeps memory bounded when names never repeat. No [`Place`] may be held across this.
@@ -47,28 +64,29 @@ impl Places {
         }
     }
 
+    /// Whether one text has had so many names that no more may be kept.
+    pub fn is_full(&self) -> bool {
+        self.nodes.len() > 500_000
+    }
+
     /// The top of a body about `resource`; `action` is empty unless it is an action's answer.
     pub fn top(&mut self, resource: &str, action: &str) -> Place {
-        let about = (resource.to_owned(), action.to_owned());
+        let about = (resource.to_ascii_lowercase(), action.to_ascii_lowercase());
         if let Some(top) = self.tops.get(&about) {
             return *top;
         }
-        let fits = |patterns: &[String], text: &str| {
-            patterns.is_empty()
-                || (!text.is_empty()
-                    && patterns.iter().any(|it| WildMatch::new_case_insensitive(it).matches(text)))
-        };
-        let holding: Vec<usize> = (self.rules.places().enumerate())
-            .filter(|(_, rule)| {
-                rule.has_conditions() && fits(&rule.on, resource) && fits(&rule.action, action)
-            })
-            .map(|(position, _)| position)
-            .collect();
-        let same = self.tops.values().find(|top| self.nodes[top.0].holding == holding).copied();
+        let rules = self.rules.places().enumerate();
+        let holding: Vec<usize> =
+            rules.filter(|(_, rule)| rule.holds(&about.0, &about.1)).map(|it| it.0).collect();
+        let same =
+            self.distinct_tops.iter().find(|top| self.nodes[top.0].holding == holding).copied();
         let top = match same {
             _ if holding.is_empty() => Self::ROOT,
             Some(top) => top,
-            None => self.add(Node { top: self.nodes.len(), holding, ..Node::default() }),
+            None => {
+                self.distinct_tops.push(Place(self.nodes.len()));
+                self.add(Node { top: self.nodes.len(), holding, ..Node::default() })
+            }
         };
         self.tops.insert(about, top);
         top
@@ -107,6 +125,10 @@ impl Places {
     /// The class of a name outside JSON: `context` is `headers`, `query`, `text` and so on.
     pub fn class_of(&mut self, context: &str, name: &str) -> Option<Class> {
         let context = self.child(Self::ROOT, context);
+        if self.is_full() {
+            self.add_below(context, normalised(name));
+            return self.nodes.pop()?.class;
+        }
         let place = self.child(context, name);
         self.class(place)
     }
@@ -114,6 +136,10 @@ impl Places {
     /// The generation of known values at which the name of this place last needed no edit.
     pub fn clean_at(&mut self, place: Place) -> &mut usize {
         &mut self.nodes[place.0].clean_at
+    }
+
+    pub fn last(&mut self, place: Place) -> &mut Last {
+        &mut self.nodes[place.0].last
     }
 
     fn add_below(&mut self, parent: Place, name: String) -> Place {
@@ -137,14 +163,11 @@ impl Places {
         let (mut rule, mut below) = (node.rule, node.below);
         self.nodes.push(node);
         let holding = &self.nodes[self.nodes[place.0].top].holding;
-        for (position, candidate) in self.rules.places().enumerate() {
-            if candidate.has_conditions() && !holding.contains(&position) {
-                continue;
-            }
-            for name in candidate.names.iter().filter(|name| self.matches(name, place)) {
-                if name.covers_below {
-                    below = earlier(below, Some(position));
-                }
+        for (position, candidate, name) in self.rules.places_for(&self.nodes[place.0].name) {
+            if self.matches(name, place)
+                && (!candidate.has_conditions() || holding.contains(&position))
+            {
+                below = earlier(below, name.covers_below.then_some(position));
                 rule = earlier(rule, Some(position));
             }
         }
@@ -169,5 +192,3 @@ impl Places {
 fn earlier(one: Option<usize>, other: Option<usize>) -> Option<usize> {
     one.into_iter().chain(other).min()
 }
-
-pub const ITEMS: &str = "[]";

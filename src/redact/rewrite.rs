@@ -76,6 +76,25 @@ impl Redactor {
 
     /// The edits to a string that was found at `place`.
     pub(super) fn string(&mut self, text: &str, place: Place) -> Vec<Edit> {
+        if text.is_empty() {
+            return Vec::new();
+        }
+        let (generation, last) = (self.known.generation(), self.places.last(place));
+        if last.generation == generation && last.text == text {
+            return last.edits.clone();
+        }
+        let edits = self.new_string(text, place);
+        // Deeper down, the search may have been cut short.
+        if text.len() <= 512 && self.depth <= 1 {
+            let last = self.places.last(place);
+            text.clone_into(&mut last.text);
+            last.edits.clone_from(&edits);
+            last.generation = generation;
+        }
+        edits
+    }
+
+    fn new_string(&mut self, text: &str, place: Place) -> Vec<Edit> {
         match self.places.class(place) {
             Some(Class::Public) => self.document(text, place, Scope::Certain),
             Some(class) if self.must_hide(class, text) => {

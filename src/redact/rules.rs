@@ -3,12 +3,12 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use foldhash::HashSet;
+use foldhash::HashMap;
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::places::ITEMS;
+use super::name::{Name, Wildcard, normalised};
 use crate::error::{Error, Result};
 use crate::mistake::parse_toml;
 
@@ -43,10 +43,12 @@ pub(super) struct PlaceRule {
     pub names: Vec<Name>,
     /// Only in bodies about these resources: the type, a slash and the name, with `*` for any text.
     #[serde(default)]
-    pub on: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    on: Vec<Wildcard>,
     /// Only in the answers of these actions, such as `list*Keys`.
     #[serde(default)]
-    pub action: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    action: Vec<Wildcard>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -89,22 +91,6 @@ pub(super) enum Class {
     Trace,
     /// Not private, however it looks. A value known to be secret is still replaced.
     Public,
-}
-
-/// A pattern for the end of a path.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Name {
-    pub is_from_top: bool,
-    pub steps: Vec<Step>,
-    pub covers_below: bool,
-}
-
-#[derive(Debug)]
-pub(super) enum Step {
-    Exactly(String),
-    Between(String, String),
-    Containing(String),
 }
 
 /// A kind of value that the built-in rules describe.
@@ -172,6 +158,21 @@ impl Rules {
         self.user.place.iter().chain(&BUILTIN.place)
     }
 
+    /// The names that may match a path that ends in `last`, each with its rule and that rule's position.
+    pub(super) fn places_for(&self, last: &str) -> impl Iterator<Item = Named<'_>> {
+        static BY_ENDING: LazyLock<HashMap<Option<[u8; 2]>, Vec<Named>>> = LazyLock::new(|| {
+            let mut index = HashMap::<_, Vec<_>>::default();
+            named(&BUILTIN.place).for_each(|it| index.entry(it.2.ending()).or_default().push(it));
+            index
+        });
+        let ending = last.as_bytes().last_chunk().map(|ending| Some(*ending));
+        let builtin =
+            ending.into_iter().chain([None]).filter_map(|ending| BY_ENDING.get(&ending)).flatten();
+        named(&self.user.place).chain(
+            builtin.map(|&(position, rule, name)| (self.user.place.len() + position, rule, name)),
+        )
+    }
+
     pub(super) fn has_public_shape(&self, value: &str) -> bool {
         let mut public = self.user.shape.iter().filter(|shape| shape.is == Class::Public);
         public.any(|shape| shape.regex().is_match(value.as_bytes()))
@@ -193,12 +194,24 @@ impl Rules {
         // No built-in shape is shorter.
         if text.len() >= 12 {
             let (searcher, owners) = &*MARKS;
-            let mut seen = HashSet::default();
-            let found = searcher.find_iter(text).map(|mark| owners[mark.pattern()]);
-            shapes.extend(found.filter(|it| seen.insert(*it)).map(|it| &BUILTIN.shape[it]));
+            for shape in searcher.find_iter(text).map(|mark| &BUILTIN.shape[owners[mark.pattern()]])
+            {
+                if !shapes.iter().any(|it| std::ptr::eq(*it, shape)) {
+                    shapes.push(shape);
+                }
+            }
         }
         shapes
     }
+}
+
+type Named<'a> = (usize, &'a PlaceRule, &'a Name);
+
+fn named(rules: &[PlaceRule]) -> impl Iterator<Item = Named<'_>> {
+    rules
+        .iter()
+        .enumerate()
+        .flat_map(|(position, rule)| rule.names.iter().map(move |name| (position, rule, name)))
 }
 
 /// Whether the words before a GUID say that it is an identity.
@@ -226,66 +239,20 @@ impl PlaceRule {
     pub fn has_conditions(&self) -> bool {
         !self.on.is_empty() || !self.action.is_empty()
     }
+
+    /// Whether it has conditions, and they hold for this resource and action, both in lower case.
+    pub fn holds(&self, resource: &str, action: &str) -> bool {
+        let fits = |patterns: &[Wildcard], text: &str| {
+            patterns.is_empty() || patterns.iter().any(|it| it.matches(text))
+        };
+        self.has_conditions() && fits(&self.action, action) && fits(&self.on, resource)
+    }
 }
 
 impl Shape {
     pub fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| compile(&self.pattern).expect("checked when it was read"))
     }
-}
-
-impl TryFrom<String> for Name {
-    type Error = String;
-
-    fn try_from(pattern: String) -> Result<Self, String> {
-        let spaced = pattern.replace(ITEMS, ".[]");
-        let mut words: Vec<&str> = spaced.split('.').collect();
-        let covers_below = words.pop_if(|word| *word == "**").is_some();
-        let is_from_top = words.first() == Some(&"$");
-        let steps = words[usize::from(is_from_top)..].iter().map(|word| {
-            let parts: Vec<String> = word.split('*').map(normalised).collect();
-            match &parts[..] {
-                _ if *word == ITEMS => Ok(Step::Exactly(ITEMS.to_owned())),
-                [all] if !all.is_empty() => Ok(Step::Exactly(all.clone())),
-                [start, end] => Ok(Step::Between(start.clone(), end.clone())),
-                [start, middle, end]
-                    if start.is_empty() && end.is_empty() && !middle.is_empty() =>
-                {
-                    Ok(Step::Containing(middle.clone()))
-                }
-                _ => Err(format!(
-                    "in {pattern:?}, each step must be a name with one `*` or with one at each end"
-                )),
-            }
-        });
-        Ok(Self { is_from_top, steps: steps.collect::<Result<_, _>>()?, covers_below })
-    }
-}
-
-impl Step {
-    pub fn matches(&self, name: &str) -> bool {
-        // Nearly every comparison fails at its first byte, which a call to `memcmp` would dwarf.
-        let agree = |(one, other): (u8, u8)| one == other;
-        match self {
-            Self::Exactly(all) => {
-                name.len() == all.len() && name.bytes().zip(all.bytes()).all(agree)
-            }
-            Self::Between(start, end) => {
-                name.len() >= start.len() + end.len()
-                    && name.bytes().rev().zip(end.bytes().rev()).all(agree)
-                    && name.bytes().zip(start.bytes()).all(agree)
-                    && name != ITEMS
-            }
-            Self::Containing(middle) => name.contains(middle),
-        }
-    }
-}
-
-/// So that `admin_password`, `adminPassword` and `ADMIN-PASSWORD` are one name.
-pub(super) fn normalised(name: &str) -> String {
-    let mut name = name.to_ascii_lowercase();
-    name.retain(char::is_alphanumeric);
-    name
 }
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {

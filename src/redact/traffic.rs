@@ -27,6 +27,8 @@ impl Redactor {
     pub fn exchange(&mut self, call: &Call, exchange: &Exchange) -> Option<Redacted<Exchange>> {
         self.catch_up();
         self.learn_from_request(call, &exchange.request);
+        let deployment = self.without_secure_parameters(call, exchange);
+        let exchange = deployment.as_ref().unwrap_or(exchange);
         if call.service == Service::StateBackend {
             let bodies =
                 [Some(&exchange.request.body), exchange.outcome.response().map(|it| &it.body)];
@@ -64,9 +66,6 @@ impl Redactor {
         if call.service == Service::Arm && call.role != Role::Poll {
             self.note_name(call.resource.name());
             call.resource.group().into_iter().for_each(|group| self.note_name(group));
-            if call.resource.key().contains("/deployments/") {
-                self.learn_from_deployment(&request.body.json().unwrap_or_default()["properties"]);
-            }
         }
         // The state backend may well use another subscription and another principal.
         if call.is_private() {
@@ -89,22 +88,40 @@ impl Redactor {
         }
     }
 
-    /// Only the template says which parameters are secure. Without it, any of them may be.
-    fn learn_from_deployment(&mut self, deployment: &Value) {
-        let declared = &deployment["template"]["parameters"];
-        let given = &deployment["parameters"];
-        for name in
-            [declared, given].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys())
-        {
-            let class = match declared[name]["type"].as_str() {
-                Some(kind) if kind.to_ascii_lowercase().starts_with("secure") => Class::Secret,
-                Some(_) => continue,
-                None => Class::Setting,
-            };
-            for value in [&given[name]["value"], &declared[name]["defaultValue"]] {
-                self.hide_all(class, &mut value.clone());
+    /// Only a deployment's template says which parameters are secure. Without it, any may be.
+    fn without_secure_parameters(&mut self, call: &Call, exchange: &Exchange) -> Option<Exchange> {
+        call.resource.key().contains("/deployments/").then_some(())?;
+        let mut body = exchange.request.body.json()?;
+        let declared = body["properties"]["template"]["parameters"].as_object().cloned();
+        let class_of = |name: &str| {
+            let found = declared.iter().flatten().find(|it| it.0.eq_ignore_ascii_case(name));
+            match found.and_then(|(_, parameter)| parameter["type"].as_str()) {
+                Some(kind) => {
+                    kind.to_ascii_lowercase().starts_with("secure").then_some(Class::Secret)
+                }
+                None => Some(Class::Setting),
+            }
+        };
+        let mut has_changed = false;
+        for (list, field) in [
+            ("/properties/parameters", "value"),
+            ("/properties/template/parameters", "defaultValue"),
+        ] {
+            for (name, parameter) in
+                body.pointer_mut(list).and_then(Value::as_object_mut).into_iter().flatten()
+            {
+                if let Some((class, value)) = class_of(name).zip(parameter.get_mut(field)) {
+                    let before = value.clone();
+                    self.hide_all(class, value);
+                    has_changed |= *value != before;
+                }
             }
         }
+        has_changed.then(|| {
+            let mut copy = exchange.clone();
+            copy.request.body = Body::from(&body);
+            copy
+        })
     }
 
     fn bodies_of(&mut self, call: &Call, exchange: &Exchange) -> (Holds, Holds) {

@@ -189,6 +189,10 @@ fn places_that_depend_on_the_request() {
         ("PUT https://a.blob.core.windows.net/box/a.json", json!({PLAIN: 1})),
         ("GET https://a.file.core.windows.net/share/a.txt", json!(PLAIN)),
         ("PUT https://a.table.core.windows.net/orders", nested("Chosen", PLAIN)),
+        ("PUT Microsoft.Web/sites/a/config/appsettings", nested("properties.clientId", PLAIN)),
+        ("POST Microsoft.Web/sites/a/host/default/listkeys", nested("functionKeys.myname", PLAIN)),
+        ("GET Microsoft.Network/connections/a/sharedkey", nested("value", PLAIN)),
+        (THING, json!({"chosen": {"value": PLAIN, "type": "SecureString"}})),
         ("GET https://graph.microsoft.com/v1.0/me", nested("displayName", PLAIN)),
     ] {
         let sent = if line.starts_with("PUT") { body.to_string() } else { String::new() };
@@ -198,6 +202,8 @@ fn places_that_depend_on_the_request() {
         .add(&exchange("PUT Microsoft.Resources/deployments/a", deployment, ""))
         .journal();
     assert!(recorded.contains("Large_v3"));
+    let short = nested("properties.parameters.a.value", "pin");
+    assert_gone(&exchange("PUT Microsoft.Resources/deployments/a", short, ""), "pin");
 }
 
 #[test]
@@ -241,6 +247,9 @@ fn shapes_under_any_name() {
         ("ssh-rsa AAAAB3NzaC1yc2E= kim-laptop".to_owned(), "kim-laptop"),
         ("/home/kimlee/.ssh/authorized_keys".to_owned(), "kimlee"),
         ("kim_firm.test#EXT#@other.onmicrosoft.com".to_owned(), "firm.test"),
+        (format!("https://hooks.slack.com/services/T0/B0/{RANDOM}"), RANDOM),
+        ("in fabrikam.onmicrosoft.com".to_owned(), "fabrikam"),
+        (format!("User Id = a; Password = {PLAIN}; B = c"), PLAIN),
         ("20.50.2.1,20.50.2.19".to_owned(), "20.50.2"),
     ]);
     for (text, private) in texts {
@@ -276,6 +285,10 @@ fn a_body_that_is_not_text_is_not_stored_and_a_broken_one_is_redacted() {
     zip.outcome.response_mut().unwrap().body = Body::from(b"PK\x03\x04\0\0".to_vec());
     assert!(answer(&Recording::new().add(&zip).seal().exchanges[0]).omitted().is_some());
     assert_gone(&exchange(THING, "", format!(r#"{{"keys":[{{"value":"{PLAIN}"#)), PLAIN);
+    assert_gone(
+        &exchange(THING, "", format!(r#"{}{{"password":"{PLAIN}"}}"#, "[".repeat(1000))),
+        PLAIN,
+    );
     assert_gone(&exchange(THING, "", format!(r#"{{"a":oops,"password":"{PLAIN}"}}"#)), PLAIN);
 }
 
