@@ -1,6 +1,6 @@
 //! How fast a debug log imports, and in how much memory: `cargo bench --bench import [MEGABYTES]`.
 //!
-//! The log is the test fixtures' real provider output over and over, with other resource names each
+//! The log is the test fixtures' real provider output over and over, on another day and with other names each
 //! time, put through `armtape import` so that reading, redacting and writing all count.
 
 #![allow(clippy::unwrap_used, reason = "a failed step should stop the benchmark")]
@@ -27,7 +27,7 @@ fn main() {
             .expect("GNU time is installed");
         let wall = started.elapsed().as_secs_f64();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{said}");
+        assert!(output.status.success() && !said.contains("note:"), "{said}");
         let figures = said.lines().last().unwrap().split(' ').map(|it| it.parse().unwrap());
         let [user, system, kilobytes]: [f64; 3] = Vec::from_iter(figures).try_into().unwrap();
         let stored = fs::metadata(folder.path().join("cassettes/big.json")).unwrap().len() as f64;
@@ -49,10 +49,14 @@ fn grow(fixture: &str, target: &Path, size: usize) -> usize {
     let mut apply = String::new();
     flate2::read::GzDecoder::new(File::open(packed).unwrap()).read_to_string(&mut apply).unwrap();
     let mut log = BufWriter::new(File::create(target).unwrap());
+    let date = regex::Regex::new(r"\d{4}-\d\d-\d\d").unwrap();
+    let first_day: jiff::civil::Date = date.find(&apply).unwrap().as_str().parse().unwrap();
     let copies = size.div_ceil(apply.len());
     for copy in 0..copies {
         // Of the same length, so that each Content-Length stays true.
-        log.write_all(apply.replace("shop", &format!("{:04x}", copy % 0x10000)).as_bytes())
+        let renamed = apply.replace("shop", &format!("{:04x}", copy % 0x10000));
+        let day = first_day.saturating_add(jiff::Span::new().days(copy as i64));
+        log.write_all(renamed.replace(&first_day.to_string(), &day.to_string()).as_bytes())
             .unwrap();
     }
     log.flush().unwrap();

@@ -2,6 +2,7 @@
 //!
 //! What HAR has no field for goes into fields that start with an underscore, as it allows.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::Engine;
@@ -10,12 +11,13 @@ use http::HeaderMap;
 use http::header::{CONTENT_TYPE, DATE, HeaderName, LOCATION};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::exchange::{Body, Exchange, Outcome, Request, Response, marks};
 
 /// The HAR file. `comment` says where the traffic came from.
-pub fn export(exchanges: &[Exchange], comment: &str) -> Value {
+pub fn export(exchanges: &[Exchange], comment: &str) -> String {
     // A cassette's times count from its start, which only a Date header can place.
     let start = exchanges.iter().find_map(|exchange| {
         let date =
@@ -23,13 +25,33 @@ pub fn export(exchanges: &[Exchange], comment: &str) -> Value {
         date.ok()?.checked_sub(exchange.at).ok()
     });
     let start = start.unwrap_or(Timestamp::UNIX_EPOCH);
-    json!({ "log": {
-        "version": "1.2",
-        "creator": { "name": "armtape", "version": env!("CARGO_PKG_VERSION") },
-        "comment": comment,
-        "pages": [],
-        "entries": exchanges.iter().map(|exchange| entry(exchange, start)).collect::<Value>(),
-    }})
+    let log = Log {
+        version: "1.2",
+        creator: json!({ "name": "armtape", "version": env!("CARGO_PKG_VERSION") }),
+        comment,
+        entries: Entries { exchanges, start },
+    };
+    serde_json::to_string_pretty(&BTreeMap::from([("log", log)])).expect("its keys are strings")
+}
+
+#[derive(Serialize)]
+struct Log<'a> {
+    version: &'a str,
+    creator: Value,
+    comment: &'a str,
+    entries: Entries<'a>,
+}
+
+/// Made one at a time, since as values they take many times the cassette's memory.
+struct Entries<'a> {
+    exchanges: &'a [Exchange],
+    start: Timestamp,
+}
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.exchanges.iter().map(|exchange| entry(exchange, self.start)))
+    }
 }
 
 fn entry(exchange: &Exchange, start: Timestamp) -> Value {

@@ -16,7 +16,7 @@ use self::az::Az;
 use self::azapi::Azapi;
 use self::azurerm::Azurerm;
 use self::lines::Lines;
-use self::messages::{Message, Messages, Reader};
+use self::messages::{End, Message, Messages, Reader};
 use super::harvest::Harvest;
 use super::{Format, unreadable};
 use crate::error::{Error, Result};
@@ -33,8 +33,7 @@ pub fn read(source: impl Read, harvest: &mut Harvest) -> Result<Format> {
     }
     let from_az = az.finish(providers.harvest);
     let from_terraform = messages.saw_records();
-    let end = messages.finish(&mut providers);
-    providers.azurerm.finish(end, providers.harvest);
+    messages.end_run(&mut providers);
     providers.azapi.finish(providers.harvest);
     if harvest.is_empty() {
         return Err(nothing_in(from_terraform));
@@ -64,6 +63,10 @@ impl Reader for Providers<'_> {
         } else {
             self.azapi.read(message, self.harvest);
         }
+    }
+
+    fn end_run(&mut self, end: End) {
+        self.azurerm.finish(end, self.harvest);
     }
 }
 

@@ -18,7 +18,7 @@ impl Export {
     pub fn run(self) -> Result<()> {
         let Opened { cassette, summary, .. } = Opened::at(&self.cassette)?;
         let har = har::export(&cassette.exchanges, &summary.provenance());
-        let content = printable_json(&format!("{har:#}\n"));
+        let content = printable_json(&har) + "\n";
         self.output.write(&summary, "har", r#""name": "armtape""#, &content)
     }
 }

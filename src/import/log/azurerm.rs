@@ -8,7 +8,7 @@ use http::header::{HOST, LOCATION};
 use http::{HeaderMap, Method, StatusCode, Uri};
 use jiff::Timestamp;
 
-use super::messages::Message;
+use super::messages::{End, Message};
 use super::payload::{self, CUT_OFF, NO_REQUEST, failure, first_line};
 use crate::arm::ASYNC_OPERATION;
 use crate::exchange::{Body, Cut, Failure, Outcome, Request, Response};
@@ -20,7 +20,6 @@ pub struct Azurerm {
     waiting: HashMap<(usize, String), VecDeque<Sent>>,
     /// A request whose last attempt failed, which the next line may say is tried again.
     failed: HashMap<(usize, String), Sent>,
-    latest_exit: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -33,7 +32,7 @@ struct Sent {
 impl Azurerm {
     pub fn wants(first_line: &[u8]) -> bool {
         let starts = |start: &&str| first_line.starts_with(start.as_bytes());
-        LABELS.iter().chain(EXITS).chain([&NEW_RUN]).chain(ATTEMPTS).any(starts)
+        LABELS.iter().chain(ATTEMPTS).any(starts)
     }
 
     pub fn read(&mut self, message: &Message, harvest: &mut Harvest) {
@@ -42,24 +41,20 @@ impl Azurerm {
             if let Err(why) = self.dump(subject.trim_end(), rest, message, harvest) {
                 harvest.remark(message.place, why);
             }
-        } else if EXITS.iter().any(|exit| line.starts_with(exit)) {
-            self.latest_exit = message.time;
-        } else if line.starts_with(NEW_RUN) {
-            self.finish(self.latest_exit, harvest);
         } else {
             self.attempt(line, message, harvest);
         }
     }
 
-    /// Settles the requests that are still waiting when a run or the log ends.
-    pub fn finish(&mut self, end: Option<Timestamp>, harvest: &mut Harvest) {
+    /// Settles the requests that are still waiting when a run ends.
+    pub fn finish(&mut self, end: End, harvest: &mut Harvest) {
         let mut left: Vec<Sent> = self.waiting.drain().flat_map(|(_, queue)| queue).collect();
         left.sort_by_key(|sent| sent.place);
         for sent in left {
             // Otherwise the answer may simply lie beyond the end of what was saved.
-            if self.latest_exit > sent.time || between(sent.time, end) > ARM_TIMEOUT {
+            if end.latest_exit > sent.time || between(sent.time, end.time) > ARM_TIMEOUT {
                 harvest.remark(sent.place, "never answered, as far as the log shows");
-                sent.ended(Outcome::Unanswered, end, harvest);
+                sent.ended(Outcome::Unanswered, end.time, harvest);
             } else {
                 harvest.remark(sent.place, CUT_OFF);
             }
@@ -202,8 +197,7 @@ fn between(earlier: Option<Timestamp>, later: Option<Timestamp>) -> Duration {
 const LABELS: &[&str] = &["AzureRM ", "GoAzureHelpers "];
 const ATTEMPTS: &[&str] =
     &["GET https", "PUT https", "PATCH https", "POST https", "DELETE https", "HEAD https"];
-const EXITS: &[&str] = &["provider: plugin exited", "plugin: plugin exited", "plugin exited"];
-const NEW_RUN: &str = "Terraform version: ";
+
 /// ARM answers 504 for a service that takes longer.
 const ARM_TIMEOUT: Duration = Duration::from_secs(60);
 /// More requests than this are never open on one URL.

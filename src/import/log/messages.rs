@@ -20,8 +20,17 @@ pub struct Message {
     /// A number for the binary that logged it.
     pub source: usize,
     pub text: Vec<u8>,
-    /// False if the log ends in it, so that some of it may be missing.
+    /// False if its run's log ends in it, so that some of it may be missing.
     pub whole: bool,
+}
+
+/// How a run's log ends.
+#[derive(Clone, Copy)]
+pub struct End {
+    /// Of its last record.
+    pub time: Option<Timestamp>,
+    /// When a provider last exited.
+    pub latest_exit: Option<Timestamp>,
 }
 
 /// Whoever the messages are for.
@@ -29,6 +38,8 @@ pub trait Reader {
     /// Most of a log is of no interest, and is then not even copied.
     fn wants(&self, first_line: &[u8]) -> bool;
     fn read(&mut self, message: &Message);
+    /// `TF_LOG_PATH` appends, so one log often holds several runs of Terraform.
+    fn end_run(&mut self, end: End);
 }
 
 #[derive(Default)]
@@ -38,6 +49,8 @@ pub struct Messages {
     in_block: Option<usize>,
     margin: Margin,
     latest_time: Vec<u8>,
+    /// Where and when a provider last exited.
+    latest_exit: Option<(Place, Option<Timestamp>)>,
 }
 
 #[derive(Default)]
@@ -47,6 +60,7 @@ struct Source {
     per_line: bool,
     /// The start of a line that was cut.
     pieces: Vec<u8>,
+    latest_record: Option<Place>,
 }
 
 impl Messages {
@@ -72,22 +86,33 @@ impl Messages {
         !self.latest_time.is_empty()
     }
 
-    /// Hands over what is still open, and returns the time of the last record.
-    pub fn finish(self, reader: &mut impl Reader) -> Option<Timestamp> {
-        for message in self.sources.into_values().filter_map(|source| source.open) {
-            reader.read(&Message { whole: false, ..message });
+    /// Hands over what is still open.
+    pub fn end_run(&mut self, reader: &mut impl Reader) {
+        let (exit, latest_exit) = self.latest_exit.take().unzip();
+        for source in mem::take(&mut self.sources).into_values() {
+            let whole = exit > source.latest_record;
+            source.open.into_iter().for_each(|open| reader.read(&Message { whole, ..open }));
         }
-        moment(&self.latest_time)
+        reader.end_run(End { time: moment(&self.latest_time), latest_exit: latest_exit.flatten() });
     }
 
     fn take_record(&mut self, place: Place, record: &Record, reader: &mut impl Reader) {
-        record.time.clone_into(&mut self.latest_time);
         if let Some(index) = self.in_block.take() {
             self.sources[index].close(reader);
         }
+        if record.source.is_empty() {
+            let says = |start: &&str| record.text.starts_with(start.as_bytes());
+            if NEW_RUNS.iter().any(says) {
+                self.end_run(reader);
+            } else if EXITS.iter().any(says) {
+                self.latest_exit = Some((place, moment(record.time)));
+            }
+        }
+        record.time.clone_into(&mut self.latest_time);
         let index = (self.sources.get_index_of(record.source))
             .unwrap_or_else(|| self.sources.insert_full(record.source.into(), Source::default()).0);
         let source = &mut self.sources[index];
+        source.latest_record = Some(place);
         let is_cut = !record.whole && CUT_AT.contains(&record.text.len());
         if (is_cut || !source.pieces.is_empty()) && source.pieces.len() < LONGEST {
             source.pieces.extend_from_slice(&record.text);
@@ -142,3 +167,5 @@ impl Source {
 
 /// go-plugin's buffer, less a carriage return, or plus the marks that replace a halved character.
 const CUT_AT: std::ops::RangeInclusive<usize> = 65535..=65548;
+const NEW_RUNS: [&str; 2] = ["Terraform version: ", "OpenTofu version: "];
+const EXITS: [&str; 3] = ["provider: plugin exited", "plugin: plugin exited", "plugin exited"];

@@ -13,7 +13,9 @@ pub const NO_REQUEST: Unusable = "left out because the log has the answer but no
 /// Splits off the first line.
 pub fn first_line(text: &[u8]) -> (&str, &[u8]) {
     let end = memchr::memchr(b'\n', text).unwrap_or(text.len());
-    let line = text[..end].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    // Of a line that is not all text, the start still says what it is.
+    let start = || text[..end].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let line = str::from_utf8(&text[..end]).unwrap_or_else(|_| start());
     (line.trim_end_matches('\r'), text.get(end + 1..).unwrap_or_default())
 }
 

@@ -247,6 +247,18 @@ fn retries_failures_and_hangs_are_kept() {
     assert!(!format!("{imported:?}").contains("10.0.0.1"));
 }
 
+#[test]
+fn a_runs_last_answer_is_kept_when_another_run_is_appended() {
+    let log = per_line(&[request("GET", ""), response(503, "", "<p>")]);
+    let (dumps, _) = log.trim_end().rsplit_once('\n').unwrap();
+    let (start, end) = (time(0), time(9));
+    let run = format!(
+        "{start} [INFO]  Terraform version: 1.9.0\n{dumps}\n{end} [DEBUG] provider: plugin exited\n"
+    );
+    let imported = imported(run.repeat(2));
+    assert_eq!((gist(&imported), imported.notes), (vec!["GET 503 <p>".to_owned(); 2], vec![]));
+}
+
 fn live_traffic(body: &str) -> String {
     let request = json!({ "headers": { "Authorization": "REDACTED" }, "method": "GET", "url": URL, "body": "" });
     let response = json!({ "statusCode": 200, "headers": {}, "body": body });
