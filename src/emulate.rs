@@ -16,6 +16,7 @@ mod model;
 mod operation;
 mod read;
 mod refusal;
+mod reply;
 mod slots;
 mod state;
 mod storage;
@@ -42,6 +43,9 @@ pub use state::State;
 
 use crate::arm::{Call, Cloud, Identity, ResourceId, Service};
 use crate::exchange::{Request, Response};
+
+/// The most segments in an ID. Azure's deepest have about twenty, and each costs a look-up.
+const DEEPEST: usize = 64;
 
 /// How many polls an operation takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,7 +104,12 @@ impl Emulator {
         if let Some(response) = self.poll(call, request) {
             return Ok(response);
         }
-        let id = self.canonical(&ResourceId::new(request.url.path()));
+        let id = ResourceId::new(request.url.path());
+        if is_too_deep(&id) {
+            let message = format!("The path has more than {DEEPEST} segments.");
+            return Err(Refusal::bad_request("InvalidResourceId", message));
+        }
+        let id = self.canonical(&id);
         self.check_locks(&id, &request.method)?;
         let mut special = [Self::view, Self::access_policies, Self::slot_swap].into_iter();
         if let Some(answer) = special.find_map(|rule| rule(self, &id, request)) {
@@ -123,7 +132,7 @@ impl Emulator {
     /// Takes a resource as a replay answered it, with any parents that it lacks. `None` means that
     /// it is gone.
     pub fn adopt(&mut self, id: &ResourceId, body: Option<Value>) {
-        if id.is_collection() {
+        if id.is_collection() || is_too_deep(id) {
             return;
         }
         let id = self.canonical(id);
@@ -166,6 +175,10 @@ impl Emulator {
     pub fn general_types(&self) -> Vec<String> {
         self.general_types.iter().cloned().collect()
     }
+}
+
+fn is_too_deep(id: &ResourceId) -> bool {
+    id.segments().nth(DEEPEST).is_some()
 }
 
 fn check_api_version(request: &Request) -> Result<(), Refusal> {

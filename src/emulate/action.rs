@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Winner};
 use super::model::entry;
-use super::operation::Write;
 use super::refusal::content;
+use super::reply::Write;
 use super::template::Subject;
 use super::write::Source;
 use super::{Answer, Emulator, Refusal};

@@ -6,7 +6,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::model::Model;
-use super::operation::Write;
+use super::reply::Write;
 use super::state::Resource;
 use super::template::Subject;
 use super::{Answer, Emulator, Refusal};

@@ -1,5 +1,6 @@
 //! Edits to JSON bodies. Places in them are JSON pointers, such as `/properties/subnets`.
 
+use foldhash::HashMap;
 use serde_json::{Map, Value};
 
 /// In a template, the key that stands for every element of an array.
@@ -16,9 +17,11 @@ pub enum Winner {
 pub fn blend(body: &mut Value, template: Value, winner: Winner) {
     match (body, template) {
         (Value::Object(body), Value::Object(template)) => {
+            let spellings: HashMap<_, _> =
+                body.keys().map(|key| (key.to_ascii_lowercase(), key.clone())).collect();
             for (key, value) in template {
-                match body.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case(&key)) {
-                    Some((_, present)) => blend(present, value, winner),
+                match spellings.get(&key.to_ascii_lowercase()).and_then(|key| body.get_mut(key)) {
+                    Some(present) => blend(present, value, winner),
                     None if value.get(EACH).is_some() => {}
                     None => _ = body.insert(key, value),
                 }

@@ -1,27 +1,15 @@
-//! The first answer to a write, and the polls that follow it.
+//! Long-running operations, as their polls show them.
 
-use http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use http::{Method, StatusCode, Uri};
+use http::header::{LOCATION, RETRY_AFTER};
+use http::{Method, StatusCode};
 use jiff::Timestamp;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::model::{Poll, Reply};
-use super::template::{Subject, Template};
+use super::reply::carrying;
 use super::{Emulator, Polls, fields};
-use crate::arm::{ASYNC_OPERATION, Call, PollStyle, ResourceId, poll_key};
+use crate::arm::{Call, PollStyle, ResourceId, poll_key};
 use crate::exchange::{Request, Response};
-
-const STATE: &str = "/properties/provisioningState";
-
-/// What was done, with the resource as it was last shown or the action's result.
-#[derive(Debug)]
-pub enum Write {
-    Save(Value),
-    Delete(Value),
-    Action(Option<Value>),
-}
 
 /// An operation as one of its URLs shows it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,112 +23,36 @@ pub struct Operation {
     result: Outcome,
 }
 
+/// What a poll that returns a body returns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Outcome {
+pub enum Outcome {
     Nothing,
     Resource(ResourceId),
     Body(Value),
 }
 
-impl Emulator {
-    /// The first answer to a write that has been carried out. `status` is the general rule's.
-    pub(super) fn reply(
-        &mut self,
-        id: &ResourceId,
-        reply: &Reply,
-        status: StatusCode,
-        write: Write,
-        request: &Request,
-    ) -> Response {
-        let status = reply.status.map_or(status, |status| status.0);
-        let (mut shown, result, usual_state) = match write {
-            Write::Save(shown) => (shown, Outcome::Resource(id.clone()), "Updating"),
-            Write::Delete(shown) => (shown, Outcome::Nothing, "Deleting"),
-            Write::Action(result) => {
-                (Value::Null, result.map_or(Outcome::Nothing, Outcome::Body), "")
-            }
-        };
-        if let (Some(_), Some(state)) = (reply.poll, shown.pointer_mut(STATE)) {
-            *state = reply.state.as_deref().unwrap_or(usual_state).into();
-        }
-        let name = self.seed.guid(id, &format!("operation {}", self.state.revision(id)));
-        let subject = Subject { operation: Some(&name), ..Subject::new(id, &shown) };
-        let mut response = match (&reply.body, &result) {
-            (Some(body), _) => carrying(status, body.fill(self, subject).as_ref()),
-            _ if status == StatusCode::ACCEPTED => Response::new(status),
-            (None, Outcome::Resource(_)) => Response::json(status, &shown),
-            (None, Outcome::Body(body)) => carrying(status, Some(body)),
-            (None, Outcome::Nothing) => Response::new(status),
-        };
-        let Some(poll) = reply.poll else { return response };
-        let operation = Operation {
-            name: name.clone(),
-            style: PollStyle::Resource,
-            started: self.now,
-            unfinished_polls: match self.polls {
-                Polls::Immediate => 0,
-                Polls::Realistic => 1 + self.seed.number(id, &name) % 2,
-            },
-            retry_after: reply.retry_after,
-            result,
-        };
-        let paths = &self.model(id).operations;
-        for (wanted, header, style, path, word) in [
-            (
-                Poll::AsyncOperation,
-                ASYNC_OPERATION,
-                PollStyle::AsyncOperation,
-                reply.async_operation.as_ref().or(paths.async_operation.as_ref()),
-                "operations",
-            ),
-            (
-                Poll::Location,
-                LOCATION,
-                PollStyle::Location,
-                reply.location.as_ref().or(paths.location.as_ref()),
-                "operationResults",
-            ),
-        ] {
-            if let (true, Some(url)) = (
-                poll == wanted || poll == Poll::Both,
-                self.polling_url(path, word, subject, request),
-            ) {
-                response = response.with_header(header, &url.to_string());
-                self.state
-                    .operations
-                    .insert(poll_key(&url), Operation { style, ..operation.clone() });
-            }
-        }
-        // Some clients follow a delete by reading the resource, whatever the headers say.
-        let is_watched = poll == Poll::ProvisioningState || request.method == Method::DELETE;
-        if is_watched && self.polls == Polls::Realistic {
-            let watched = Operation { result: Outcome::Body(shown), ..operation };
-            self.state.operations.insert(id.key().to_owned(), watched);
-        }
-        with_retry_after(response, reply.retry_after)
+impl Operation {
+    pub fn polled_by(&self, style: PollStyle) -> Self {
+        Self { style, ..self.clone() }
     }
+}
 
-    fn polling_url(
+impl Emulator {
+    /// A new operation, as reads of its resource show it.
+    pub(super) fn operation(
         &self,
-        path: Option<&Template>,
-        usual_word: &str,
-        subject: Subject<'_>,
-        request: &Request,
-    ) -> Option<Uri> {
-        const UNSAFE: &AsciiSet =
-            &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
-        let path = path.and_then(|path| path.text(self, subject)).or_else(|| {
-            let (id, kind) = (subject.id, subject.id.kind());
-            let scope = id.subscription().map(|guid| format!("/subscriptions/{guid}"));
-            let (namespace, location) = (kind.split('/').next()?, self.location(id, subject.body));
-            let (scope, name) = (scope.unwrap_or_default(), subject.operation?);
-            Some(format!("{scope}/providers/{namespace}/locations/{location}/{usual_word}/{name}"))
-        })?;
-        let (version, joint) =
-            (request.query("api-version")?, if path.contains('?') { '&' } else { '?' });
-        let url = format!("https://{}{path}{joint}api-version={version}", self.cloud.arm);
-        utf8_percent_encode(&url, UNSAFE).to_string().parse().ok()
+        id: &ResourceId,
+        name: &str,
+        retry_after: Option<u16>,
+        result: Outcome,
+    ) -> Operation {
+        let unfinished_polls = match self.polls {
+            Polls::Immediate => 0,
+            Polls::Realistic => 1 + self.seed.number(id, name) % 2,
+        };
+        let (name, style) = (name.to_owned(), PollStyle::Resource);
+        Operation { name, style, started: self.now, unfinished_polls, retry_after, result }
     }
 
     /// The answer, if the request is a poll.
@@ -184,19 +96,7 @@ impl Emulator {
     }
 }
 
-/// A response with this JSON, with this text as XML, or with nothing.
-pub fn carrying(status: StatusCode, body: Option<&Value>) -> Response {
-    match body {
-        Some(Value::String(text)) => {
-            Response { body: text.clone().into(), ..Response::new(status) }
-                .with_header(CONTENT_TYPE, "application/xml")
-        }
-        Some(body) => Response::json(status, body),
-        None => Response::new(status),
-    }
-}
-
-fn with_retry_after(response: Response, seconds: Option<u16>) -> Response {
+pub fn with_retry_after(response: Response, seconds: Option<u16>) -> Response {
     match seconds {
         Some(seconds) => response.with_header(RETRY_AFTER, &seconds.to_string()),
         None => response,

@@ -4,8 +4,8 @@ use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
 use super::model::{Poll, Reply};
-use super::operation::Write;
 use super::refusal::content;
+use super::reply::Write;
 use super::write::Source;
 use super::{Answer, Emulator, fields};
 use crate::arm::ResourceId;

@@ -10,7 +10,7 @@ use quick_xml::escape::escape;
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
-use super::operation::carrying;
+use super::reply::carrying;
 use super::{Answer, Emulator, Refusal, fields};
 use crate::arm::ResourceId;
 use crate::exchange::{Request, Response};

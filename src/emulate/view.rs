@@ -3,8 +3,8 @@
 use http::{Method, StatusCode};
 
 use super::model::entry;
-use super::operation::carrying;
 use super::refusal::content;
+use super::reply::carrying;
 use super::template::{Subject, Template};
 use super::{Answer, Emulator};
 use crate::arm::ResourceId;

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Winner};
 use super::model::{IfPresent, Inside, LeftOut, Model, Reply};
-use super::operation::Write;
 use super::refusal::content;
+use super::reply::Write;
 use super::state::Resource;
 use super::template::Subject;
 use super::{Answer, Emulator};

@@ -74,6 +74,7 @@ fn wrong_requests_get_arms_errors() {
         (Method::PUT, widget("a%3Cb"), &empty, "400 InvalidResourceName"),
         (Method::PUT, format!("{GROUP}2"), &empty, "400 LocationRequired"),
         (Method::PUT, format!("{GROUP}."), &empty, "400 InvalidResourceGroup"),
+        (Method::GET, widget(&"a/".repeat(9001)), &NONE, "400 InvalidResourceId"),
         (Method::POST, widget("a/spin"), &NONE, "400 ArmtapeNotEmulated"),
         (Method::GET, inside("Toys/widgets?$filter=size gt 1"), &NONE, "400 ArmtapeNotEmulated"),
         (Method::GET, format!("{arm}{GROUP}"), &NONE, "400 MissingApiVersionParameter"),

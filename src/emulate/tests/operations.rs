@@ -57,6 +57,15 @@ fn a_write_whose_answer_was_lost_shows_as_done() {
 }
 
 #[test]
+fn a_new_write_ends_the_reads_that_showed_a_delete() {
+    let (mut azure, id) = (realistic(), inside("Network/routeTables/t"));
+    azure.put(&id, json!({}));
+    azure.delete(&id);
+    azure.put(&id, json!({}));
+    assert_eq!(azure.get(&id)["properties"]["provisioningState"], "Succeeded");
+}
+
+#[test]
 fn polling_urls_stay_in_the_requests_cloud() {
     let url = format!("https://management.chinacloudapi.cn{GROUP}?api-version=2024-01-01");
     let first = Azure::new().send(Method::DELETE, &url, Value::Null);
