@@ -17,31 +17,32 @@ fn main() {}
 
 #[cfg(target_os = "linux")]
 fn main() {
-    let kinds: [(&str, fn(usize) -> String); 4] = [
-        ("for other resource types", |n| format!("on = 'Microsoft.Example/kind{n}*'")),
-        ("for other roles", |_| "role = ['poll', 'write']".to_owned()),
-        ("for this request, but for a header or a body", measure::near_miss),
-        ("of those three kinds", |n| match n % 3 {
-            0 => format!("on = 'Microsoft.Example/kind{n}*'"),
-            1 => "role = ['poll', 'write']".to_owned(),
-            _ => measure::near_miss(n / 3),
-        }),
+    use measure::{Proxy, Reads, Selector, near_miss, other_role, other_type};
+
+    let kinds: [(&str, Selector); 4] = [
+        ("for other resource types", other_type),
+        ("for other roles", other_role),
+        ("that fail only on a header, the query or the body", near_miss),
+        ("of those three kinds", |n| [other_type, other_role, near_miss][n % 3](n / 3)),
     ];
-    let mut proxies = vec![measure::Proxy::start(None)];
-    proxies.extend(kinds.iter().map(|&(_, selector)| measure::Proxy::start(Some(selector))));
-    // In turns, so that a change in the machine's load falls on all alike.
-    let rounds: Vec<Vec<f64>> = (0..41)
-        .map(|_| proxies.iter_mut().map(|proxy| proxy.microseconds(2000)).collect())
-        .collect();
-    let median = |of: &dyn Fn(&[f64]) -> f64| {
-        let mut values: Vec<f64> = rounds.iter().map(|round| of(round)).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
-    println!("{:6.1} µs of CPU a request with no rules", median(&|round| round[0]));
-    for ((name, _), index) in kinds.iter().zip(1..) {
-        let added = median(&|round| (round[index] / round[0] - 1.0) * 100.0);
-        println!("{:6.1} µs ({added:+.1}%) with 100 rules {name}", median(&|round| round[index]));
+    let mut proxies = vec![Proxy::start(None)];
+    proxies.extend(kinds.iter().map(|&(_, selector)| Proxy::start(Some(selector))));
+    for (reads, title) in [(Reads::Same, "One resource"), (Reads::New, "A new resource each time")]
+    {
+        // In turns, so that a change in the machine's load falls on all alike.
+        let mut round = || proxies.iter_mut().map(|proxy| proxy.microseconds(reads)).collect();
+        let rounds: Vec<Vec<f64>> = (0..61).map(|_| round()).collect();
+        let median = |of: &dyn Fn(&[f64]) -> f64| {
+            let mut values: Vec<f64> = rounds.iter().map(|round| of(round)).collect();
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        println!("{title}: CPU a request\n{:6.1} µs with no rules", median(&|round| round[0]));
+        for ((name, _), index) in kinds.iter().zip(1..) {
+            let added = median(&|round| (round[index] / round[0] - 1.0) * 100.0);
+            let each = median(&|round| round[index]);
+            println!("{each:6.1} µs ({added:+.1}%) with 100 rules {name}");
+        }
     }
 }
 
@@ -54,9 +55,26 @@ mod measure {
     use rustls::{ClientConnection, StreamOwned};
     use serde_json::json;
 
-    use crate::product::support::{Folder, SUBSCRIPTION, Server};
+    use crate::product::support::{Folder, Server, group};
 
-    /// A selector that passes on role and resource, and fails on its last test.
+    /// The selector of the rule with this number.
+    pub type Selector = fn(usize) -> String;
+
+    #[derive(Clone, Copy)]
+    pub enum Reads {
+        Same,
+        /// Patterns are tried once for each resource, so this is their worst case.
+        New,
+    }
+
+    pub fn other_type(number: usize) -> String {
+        format!("on = 'Microsoft.Example/kind{number}*'")
+    }
+
+    pub fn other_role(_: usize) -> String {
+        "role = ['poll', 'delete']".to_owned()
+    }
+
     pub fn near_miss(number: usize) -> String {
         match number % 3 {
             0 => format!("where.headers.user-agent = '*client-{number}*'"),
@@ -68,44 +86,46 @@ mod measure {
     pub struct Proxy {
         server: Server,
         stream: BufReader<StreamOwned<ClientConnection, TcpStream>>,
-        request: String,
+        sent: u32,
         _folder: Folder,
     }
 
     impl Proxy {
-        pub fn start(selector: Option<fn(usize) -> String>) -> Self {
+        pub fn start(selector: Option<Selector>) -> Self {
             let folder = Folder::new();
             let rules = (0..100).filter_map(|number| Some(selector?(number)));
             let rules: String =
-                rules.map(|it| format!("[[rule]]\n{it}\nreply.status = 500\nskip = 1\n")).collect();
+                rules.map(|it| format!("[[rule]]\n{it}\nreply.status = 500\n")).collect();
             folder.write("rules.toml", &rules);
-            let server = Server::start(
-                &folder,
-                if rules.is_empty() { "emulate" } else { "emulate --faults rules.toml" },
-            );
-            let url = format!("{SUBSCRIPTION}/resourceGroups/shop?api-version=2024-05-01");
-            // The rules for writes skip this one.
-            assert_eq!(server.put(&url, &json!({ "location": "westeurope" })).status, 201);
-            let agent = "HashiCorp/go-azure-sdk (Go-http-Client/1.1 resourcegroups/2023-07-01) HashiCorp Terraform/1.15.5 terraform-provider-azurerm/4.74.0";
-            let request = format!(
-                "GET {url} HTTP/1.1\r\nHost: management.azure.com\r\nUser-Agent: {agent}\r\n\r\n"
-            );
+            let arguments =
+                if rules.is_empty() { "emulate" } else { "emulate --faults rules.toml" };
+            let server = Server::start(&folder, arguments);
+            assert_eq!(server.put(&group(0), &json!({ "location": "westeurope" })).status, 201);
             let stream = BufReader::new(server.connect("management.azure.com").unwrap());
-            Self { server, stream, request, _folder: folder }
+            Self { server, stream, sent: 0, _folder: folder }
         }
 
-        /// The proxy's CPU time for each of this many reads.
-        pub fn microseconds(&mut self, reads: u32) -> f64 {
+        /// The proxy's CPU time for each read of one round.
+        pub fn microseconds(&mut self, reads: Reads) -> f64 {
             let before = self.cpu_nanoseconds();
-            (0..reads).for_each(|_| self.read());
-            (self.cpu_nanoseconds() - before) as f64 / 1000.0 / f64::from(reads)
+            for _ in 0..ROUND {
+                self.sent += 1;
+                match reads {
+                    Reads::Same => self.read(&group(0), "200"),
+                    Reads::New => self.read(&group(self.sent), "404"),
+                }
+            }
+            (self.cpu_nanoseconds() - before) as f64 / 1000.0 / f64::from(ROUND)
         }
 
-        fn read(&mut self) {
-            self.stream.get_mut().write_all(self.request.as_bytes()).unwrap();
+        fn read(&mut self, url: &str, status: &str) {
+            let request = format!(
+                "GET {url} HTTP/1.1\r\nHost: management.azure.com\r\nUser-Agent: {AGENT}\r\n\r\n"
+            );
+            self.stream.get_mut().write_all(request.as_bytes()).unwrap();
             let lines = self.stream.by_ref().lines().map(Result::unwrap);
             let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            assert!(head[0].contains("200"), "{head:?}");
+            assert!(head[0].contains(status), "{head:?}");
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
             self.stream.read_exact(&mut vec![0; length.unwrap().parse().unwrap()]).unwrap();
         }
@@ -117,4 +137,8 @@ mod measure {
             stats.map(|stat| stat.split(' ').next().unwrap().parse::<u64>().unwrap()).sum()
         }
     }
+
+    const ROUND: u32 = 500;
+    const AGENT: &str = "HashiCorp/go-azure-sdk (Go-http-Client/1.1 resourcegroups/2023-07-01) \
+                         HashiCorp Terraform/1.15.5 terraform-provider-azurerm/4.74.0";
 }

@@ -5,6 +5,7 @@
 //! Both only decide: the time and the seed are passed in, and the proxy does the waiting.
 
 mod armed;
+mod concerns;
 mod dice;
 mod edit;
 mod event;
@@ -34,7 +35,8 @@ use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use armed::Armed;
-use event::{Cue, Stage};
+use concerns::Concerns;
+use event::Stage;
 pub use faulted::Faulted;
 pub use file::{parse, parse_json, schema};
 pub use firings::{Firing, Firings};
@@ -85,18 +87,6 @@ impl Choice {
     pub fn request(&self) -> Option<&Request> {
         self.request.as_deref()
     }
-}
-
-/// The places in [`Faults::rules`] of the rules that one resource concerns.
-#[derive(Debug, Default)]
-struct Concerns {
-    before_backend: Vec<usize>,
-    /// Those that replace the answer come before those that change it.
-    after_backend: Vec<usize>,
-    opening: Vec<usize>,
-    closing: Vec<usize>,
-    keep_bodies: bool,
-    count_pages: bool,
 }
 
 impl Faults {
@@ -349,39 +339,5 @@ impl Faults {
     /// Keeps the rules, and forgets their counters, the history and the firings.
     pub fn reset(&mut self) {
         *self = Self::new(self.rules.drain(..).map(|armed| armed.rule).collect(), self.seed);
-    }
-}
-
-impl Concerns {
-    fn of(rules: &[Armed], resource: &ResourceId) -> Self {
-        let kind = resource.kind();
-        let cued = |cue: &Option<Cue>| {
-            cue.as_ref().is_some_and(|cue| cue.selector.concerns(resource, &kind))
-        };
-        let mut concerns = Self::default();
-        let mut changing = Vec::new();
-        for (index, armed) in rules.iter().enumerate() {
-            let rule = &armed.rule.0;
-            let (selected, opens) =
-                (rule.selector.concerns(resource, &kind), cued(&rule.trigger.from));
-            match &rule.effect {
-                _ if !selected => {}
-                effect if effect.skips_backend() => concerns.before_backend.push(index),
-                Effect::Stale | Effect::Cut(_) => concerns.after_backend.push(index),
-                _ => changing.push(index),
-            }
-            concerns.opening.extend(opens.then_some(index));
-            concerns.closing.extend(cued(&rule.trigger.until).then_some(index));
-            concerns.keep_bodies |= rule.needs.bodies && (selected || opens);
-            concerns.count_pages |= rule.needs.pages && selected;
-        }
-        concerns.after_backend.extend(changing);
-        concerns
-    }
-
-    fn is_empty(&self) -> bool {
-        [&self.before_backend, &self.after_backend, &self.opening, &self.closing]
-            .iter()
-            .all(|rules| rules.is_empty())
     }
 }

@@ -9,8 +9,8 @@ use toml::Spanned;
 
 use super::preset::preset;
 use super::rule::{Names, Rule, Written};
-use super::syntax::suggestion;
-use crate::error::{Error, Explain, Result};
+use super::syntax::{suggestion, unlocated};
+use crate::error::{Error, Result};
 use crate::mistake;
 
 /// Rules that make Azure Resource Manager misbehave, for `armtape --faults FILE`.
@@ -18,6 +18,8 @@ use crate::mistake;
 #[serde(deny_unknown_fields)]
 #[schemars(title = "armtape fault rules")]
 struct File<P = String, R = Written> {
+    /// Makes the rules one fault of this name, which has fired if any of them has.
+    name: Option<String>,
     /// Presets, each written as for `--fault`. They come before the rules.
     #[serde(default = "Vec::<P>::new")]
     presets: Vec<P>,
@@ -30,22 +32,23 @@ pub fn parse(name: &str, toml: &str) -> Result<Vec<Rule>> {
     let file: File<Spanned<String>, Spanned<Written>> = mistake::parse_toml(name, toml)?;
     let presets = file.presets.into_iter().map(|spec| (spec.span(), spec.into_inner()));
     let rules = file.rule.into_iter().map(|rule| (rule.span(), rule.into_inner()));
-    assemble(name, presets.collect(), rules.collect(), |span, error| {
+    assemble(name, file.name, presets.collect(), rules.collect(), |span, error| {
         mistake::at(name, toml, span, error.problem(), error.remedy())
     })
 }
 
 /// The same for a file's content as JSON, which programs find easier to write.
 pub fn parse_json(name: &str, json: &str) -> Result<Vec<Rule>> {
-    let file: File = (serde_json::from_str(json))
-        .explain(name, "send an object with the lists `presets` and `rule`, as in a rule file")?;
+    let remedy = "send an object with the lists `presets` and `rule`, as in a rule file";
+    let file: File = serde_json::from_str(json).map_err(|it| unlocated(&it, remedy).at(name))?;
     let presets = (0..).map(|index| format!("presets[{index}]")).zip(file.presets);
     let rules = (0..).map(|index| format!("rule[{index}]")).zip(file.rule);
-    assemble(name, presets.collect(), rules.collect(), |place, error| error.at(place))
+    assemble(name, file.name, presets.collect(), rules.collect(), |place, error| error.at(place))
 }
 
 fn assemble<Place>(
     file: &str,
+    group: Option<String>,
     presets: Vec<(Place, String)>,
     written: Vec<(Place, Written)>,
     located: impl Fn(Place, Error) -> Error,
@@ -62,7 +65,7 @@ fn assemble<Place>(
     let mut seen = HashSet::default();
     for ((place, rule), name) in written.into_iter().zip(&names) {
         let built = if seen.insert(name) {
-            build(rule, file, name, &names)
+            build(rule, file, group.as_ref().unwrap_or(name), name, &names)
         } else {
             Err(Error::new(format_args!("two rules are named `{name}`"), "rename one of them"))
         };
@@ -81,20 +84,15 @@ fn cannot_be_in_name(character: char) -> bool {
     character == ',' || character.is_control()
 }
 
-fn build(written: Written, file: &str, name: &str, all: &[String]) -> Result<Rule> {
-    if name.trim().is_empty() || name.contains(cannot_be_in_name) {
+fn build(written: Written, file: &str, label: &str, name: &str, all: &[String]) -> Result<Rule> {
+    if label.trim().is_empty() || label.contains(cannot_be_in_name) {
         return Err(Error::new(
-            "a rule's name cannot be empty, or have commas or control characters",
-            "give it a name such as `slow-subnet`",
+            "a name cannot be empty, or have commas or control characters",
+            "use a name such as `slow-subnet`",
         ));
     }
-    let own = || name.to_owned();
-    let rule = written.build(Names {
-        shown: own(),
-        label: own(),
-        local: own(),
-        source: file.to_owned(),
-    })?;
+    let [shown, label, source, local] = [label, label, file, name].map(str::to_owned);
+    let rule = written.build(Names { shown, label, source, local })?;
     if let Some(unknown) = rule.follows().find(|followed| !all.iter().any(|it| it == followed)) {
         let known: Vec<&str> = all.iter().map(String::as_str).collect();
         let problem = format!("no rule in this file is named `{unknown}`");

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::keys::{COMMON_KEYS, CommonKey};
-use self::keys::{aim, split};
+use self::keys::{aim, follows_another, split};
 use super::rule::{Names, Rule, Written};
 use super::selector::ROLES;
-use super::syntax::{plain, suggestion};
+use super::syntax::{plain, suggestion, unlocated};
 use crate::arm::Role;
 use crate::error::{Error, Explain, Result};
 
@@ -75,8 +75,10 @@ pub struct Parameter {
 pub fn preset(spec: &str) -> Result<Vec<Rule>> {
     let (preset, arguments) = Preset::with_arguments(spec)?;
     let build = |(written, index): (Value, usize)| {
-        let written = Written::deserialize(written)
-            .explain(spec, format_args!("`armtape faults {}` shows its parameters", preset.name))?;
+        let written = Written::deserialize(written).map_err(|cause| {
+            unlocated(&cause, format_args!("`armtape faults {}` shows its parameters", preset.name))
+                .at(spec)
+        })?;
         let local = written.name.clone().unwrap_or_else(|| index.to_string());
         let (shown, label) = (preset.name.to_owned(), spec.trim().to_owned());
         (written.build(Names { shown, source: label.clone(), label, local }))
@@ -159,7 +161,7 @@ impl Preset {
                 aim(fill(&rule.into(), &values), &common)
             })
             .collect();
-        if rules.is_empty() {
+        if rules.iter().all(follows_another) {
             let problem = format!("{} does not apply to writes of that role", self.name);
             return Err(Error::new(
                 problem,

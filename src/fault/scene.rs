@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use http::HeaderName;
 use serde_json::Value;
 
 use super::Moment;
@@ -9,7 +10,7 @@ use super::history::{Record, Write};
 use crate::arm::{Call, Role};
 use crate::exchange::{Body, Request, Response};
 
-/// What selectors test and templates quote. Each body is parsed once, and only on demand.
+/// What selectors test and templates quote. Each part is parsed once, and only on demand.
 pub struct Scene<'a> {
     pub call: &'a Call,
     /// The call's role, except that an operation's end plays the role of its write.
@@ -28,6 +29,8 @@ pub struct Scene<'a> {
     pub now: Moment,
     pub request_json: OnceCell<Value>,
     pub answer_json: OnceCell<Value>,
+    pub query: OnceCell<Vec<(String, String)>>,
+    pub headers: OnceCell<Vec<(HeaderName, String)>>,
 }
 
 impl<'a> Scene<'a> {
@@ -45,6 +48,8 @@ impl<'a> Scene<'a> {
             now,
             request_json: OnceCell::new(),
             answer_json: OnceCell::new(),
+            query: OnceCell::new(),
+            headers: OnceCell::new(),
         }
     }
 
@@ -61,6 +66,27 @@ impl<'a> Scene<'a> {
     pub fn answer_json(&self) -> &Value {
         (self.answer_json)
             .get_or_init(|| self.answer.and_then(|answer| answer.body.json()).unwrap_or_default())
+    }
+
+    /// A query parameter's value in lower case, or "".
+    pub fn query(&self, name: &str) -> &str {
+        let pairs = self.query.get_or_init(|| {
+            let pairs = self.request.query_pairs();
+            pairs.map(|(name, value)| (name.into_owned(), value.to_ascii_lowercase())).collect()
+        });
+        pairs.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map_or("", |(_, it)| it)
+    }
+
+    /// A request header's value in lower case, or "".
+    pub fn header(&self, name: &HeaderName) -> &str {
+        let headers = self.headers.get_or_init(|| {
+            let headers = self.request.headers.iter();
+            (headers.filter_map(|(name, value)| {
+                Some((name.clone(), value.to_str().ok()?.to_ascii_lowercase()))
+            }))
+            .collect()
+        });
+        headers.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
     }
 
     pub fn parent_key(&self) -> String {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use http::HeaderMap;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -37,8 +36,8 @@ impl Selector {
     }
 
     /// The half of the test that depends only on the resource, and so is asked once for each.
-    pub fn concerns(&self, resource: &ResourceId, kind: &str) -> bool {
-        self.on.allows(|pattern| pattern.matches(resource.key()) || pattern.matches(kind))
+    pub fn concerns(&self, names: &ResourceNames) -> bool {
+        self.on.allows(|pattern| names.0.iter().any(|name| pattern.0.matches_lower(name)))
     }
 
     /// The other half.
@@ -102,14 +101,15 @@ fn bit(role: Role) -> u8 {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct ResourcePattern {
-    whole: Glob,
-    ending: Glob,
-}
+pub struct ResourcePattern(Glob);
 
-impl ResourcePattern {
-    fn matches(&self, text: &str) -> bool {
-        self.whole.matches(text) || self.ending.matches(text)
+/// A resource's ID and its type, as patterns are tried on them: in lower case, after a slash.
+pub struct ResourceNames([String; 2]);
+
+impl ResourceNames {
+    pub fn of(resource: &ResourceId) -> Self {
+        let kind = resource.kind().to_ascii_lowercase();
+        Self([resource.key().trim_start_matches('/'), &kind].map(|name| ["/", name].concat()))
     }
 }
 
@@ -119,9 +119,7 @@ impl TryFrom<String> for ResourcePattern {
     fn try_from(pattern: String) -> Result<Self, Self::Error> {
         match pattern.trim().trim_matches('/') {
             "" => Err("expected a resource type or ID, such as Microsoft.Network/routeTables"),
-            pattern => {
-                Ok(Self { whole: Glob::new(pattern), ending: Glob::new(&format!("*/{pattern}")) })
-            }
+            pattern => Ok(Self(Glob::new(&format!("*/{pattern}")))),
         }
     }
 }
@@ -178,9 +176,8 @@ impl Where {
             && self.host.allows(|host| host.matches(request.host()))
             && self.path.allows(|path| path.matches(request.url.path()))
             && self.action.allows(|name| call.action.as_ref().is_some_and(|it| name.matches(it)))
-            && (self.query.iter())
-                .all(|(name, value)| value.matches(&request.query(name).unwrap_or_default()))
-            && headers_pass(&self.headers, &request.headers)
+            && self.query.iter().all(|(name, value)| value.matches_lower(scene.query(name)))
+            && self.headers.iter().all(|(name, value)| value.matches_lower(scene.header(&name.0)))
             && self.body.as_ref().is_none_or(|it| it.pass(&request.body, || scene.request_json()))
             && self.write.as_ref().is_none_or(|tests| {
                 scene.write.is_some_and(|write| tests.pass(&write.request.body, || write.json()))
@@ -203,16 +200,13 @@ impl AnswerTests {
     fn pass(&self, scene: &Scene<'_>) -> bool {
         scene.answer.is_some_and(|answer| {
             self.status.allows(|status| status.contain(answer.status.as_u16().into()))
-                && headers_pass(&self.headers, &answer.headers)
+                && self
+                    .headers
+                    .iter()
+                    .all(|(name, it)| it.matches(answer.header(&name.0).unwrap_or("")))
                 && self.body.as_ref().is_none_or(|it| it.pass(&answer.body, || scene.answer_json()))
         })
     }
-}
-
-fn headers_pass(tests: &IndexMap<Header, Glob>, headers: &HeaderMap) -> bool {
-    tests.iter().all(|(name, pattern)| {
-        pattern.matches(headers.get(&name.0).and_then(|value| value.to_str().ok()).unwrap_or(""))
-    })
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -231,7 +225,9 @@ struct BodyTests {
 
 impl BodyTests {
     fn pass<'a>(&self, body: &Body, json: impl Fn() -> &'a Value) -> bool {
-        let has = |path: &Path| path.select(json()).iter().any(|value| !value.is_null());
+        let has = |path: &Path| {
+            !body.is_empty() && path.select(json()).iter().any(|value| !value.is_null())
+        };
         (self.contains.iter())
             .all(|text| memchr::memmem::find(body.bytes(), text.as_bytes()).is_some())
             && self.has.iter().all(has)

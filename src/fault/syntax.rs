@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use http::HeaderName;
+use memchr::memmem::Finder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use crate::error::Error;
 use crate::mistake;
 
 /// One value or a list of them.
@@ -113,15 +115,29 @@ impl From<Scalar> for String {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(from = "Scalar")]
 #[schemars(with = "Scalar")]
-pub struct Glob(WildMatch);
+pub struct Glob {
+    pattern: WildMatch,
+    /// Its longest run without wildcards. Looking for that rules out most texts many times faster.
+    literal: Box<Finder<'static>>,
+}
 
 impl Glob {
     pub fn new(pattern: &str) -> Self {
-        Self(WildMatch::new_case_insensitive(pattern))
+        let pattern = pattern.to_ascii_lowercase();
+        let literal = pattern.split(['*', '?']).max_by_key(|run| run.len()).unwrap_or_default();
+        Self {
+            pattern: WildMatch::new(&pattern),
+            literal: Box::new(Finder::new(literal).into_owned()),
+        }
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.0.matches(text)
+        self.matches_lower(&text.to_ascii_lowercase())
+    }
+
+    /// For a text that is in lower case already.
+    pub fn matches_lower(&self, text: &str) -> bool {
+        self.literal.find(text.as_bytes()).is_some() && self.pattern.matches(text)
     }
 }
 
@@ -178,6 +194,15 @@ pub fn suggestion(word: &str, known: &[&str]) -> String {
     match mistake::nearest(word, known.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("use one of: {}", known.join(", ")),
+    }
+}
+
+/// An error for rules that came as JSON or as a preset's keys, and so have no line to show.
+pub fn unlocated(cause: &serde_json::Error, otherwise: impl fmt::Display) -> Error {
+    let cause = cause.to_string();
+    match mistake::suggestion(&cause) {
+        Some(nearest) => Error::new(&cause, format_args!("did you mean `{nearest}`?")),
+        None => Error::new(cause, otherwise),
     }
 }
 

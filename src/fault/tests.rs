@@ -140,6 +140,15 @@ fn a_preset_counts_once_for_an_exchange_and_under_what_was_typed() {
 }
 
 #[test]
+fn the_rules_of_a_named_file_count_as_one_fault() {
+    let rules = format!("name = 'tea'\n{}\n{}", teapot("role = 'poll'"), teapot("role = 'read'"));
+    let mut run = Conversation::new(&rules);
+    assert_eq!(run.faults.never_fired(), ["tea"]);
+    assert_eq!(run.send(&request(Method::GET, GROUP)).fired, ["tea"]);
+    assert!(run.faults.never_fired().is_empty());
+}
+
+#[test]
 fn a_reset_keeps_the_rules_and_opens_their_windows_again() {
     let mut run = Conversation::new(&teapot("times = 1"));
     assert_eq!(run.hits(GROUP, 2), "x.");

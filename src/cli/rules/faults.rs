@@ -73,13 +73,18 @@ impl Arguments {
         if self.json {
             return print_json(&Shown { preset: &preset, roles: preset.roles(), rules });
         }
-        let rules = (toml::to_string(&json!({ "rule": rules })))
-            .explain("cannot show these rules as TOML", "use --json")?;
-        let about: String = about(&preset)
-            .iter()
-            .map(|line| format!("# {line}").trim_end().to_owned() + "\n")
-            .collect();
-        print(&format!("{about}\n{rules}"))
+        let mut text = String::new();
+        for line in about(&preset) {
+            text += &format!("{}\n", format!("# {line}").trim_end());
+        }
+        text += &format!("\nname = \"{}\"\n", preset.name);
+        for rule in rules {
+            text += "\n[[rule]]\n";
+            let rule =
+                toml::Value::try_from(rule).explain("cannot show this as TOML", "use --json")?;
+            write_dotted(&mut text, "", &rule);
+        }
+        print(&text)
     }
 
     fn check(&self, file: &Path) -> Result<()> {
@@ -89,6 +94,18 @@ impl Arguments {
             return print_json(&labels);
         }
         print(&labels.iter().flat_map(|label| [label, "\n"]).collect::<String>())
+    }
+}
+
+/// One `a.b.c = value` line for each value, where the TOML writer would give each table a heading.
+fn write_dotted(text: &mut String, path: &str, value: &toml::Value) {
+    let Some(table) = value.as_table().filter(|table| !table.is_empty()) else {
+        return *text += &format!("{path} = {value}\n");
+    };
+    for (key, value) in table {
+        let is_bare = key.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it));
+        let key = if is_bare && !key.is_empty() { key.clone() } else { json!(key).to_string() };
+        write_dotted(text, &if path.is_empty() { key } else { format!("{path}.{key}") }, value);
     }
 }
 

@@ -40,8 +40,7 @@ pub fn aim(mut rule: Value, keys: &[(&CommonKey, &str)]) -> Option<Value> {
     let fields = rule.as_object_mut()?;
     let assists = fields.shift_remove("assists").is_some();
     let selector = if fields.shift_remove("aims_event").is_some() { "/from" } else { "" };
-    // A rule that follows another's firing is aimed by that one.
-    if rule["from"]["fired"].is_string() {
+    if follows_another(&rule) {
         return Some(rule);
     }
     let only_polls = rule["role"] == "poll";
@@ -62,6 +61,11 @@ pub fn aim(mut rule: Value, keys: &[(&CommonKey, &str)]) -> Option<Value> {
         }
     }
     Some(rule)
+}
+
+/// Whether it waits for another rule's firing, and so is aimed by that one.
+pub fn follows_another(rule: &Value) -> bool {
+    rule["from"]["fired"].is_string()
 }
 
 /// Keeps the roles that both the rule and the user name, if there are any.

@@ -65,7 +65,7 @@ fn a_mistake_in_a_preset_gives_the_nearest_word() {
         ("lro-never-end", "did you mean `lro-never-ends`?"),
         ("server-error:time=2", "did you mean `times`?"),
         ("server-error:at=afer", "did you mean `after`?"),
-        ("server-error:role=craete", "`create`"),
+        ("server-error:role=craete", "did you mean `create`?"),
         ("server-error:times=often", "or `always`"),
         ("server-error:chance=NaN", "NaN"),
         ("server-error:times", "not key=value"),

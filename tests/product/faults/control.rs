@@ -1,6 +1,6 @@
 //! The control API.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use super::*;
@@ -21,11 +21,9 @@ impl Azure {
             "{method} {path} HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\n\r\n{body}"
         );
         socket.write_all(request.as_bytes()).unwrap();
-        let raw = io::read_to_string(socket).unwrap();
-        let (head, body) = raw.split_once("\r\n\r\n").unwrap();
-        let headers = head.lines().filter_map(|line| line.split_once(": "));
-        let headers = headers.map(|(name, value)| (name.into(), value.into())).collect();
-        Answer { status: head[9..12].parse().unwrap(), headers, body: body.into() }
+        let mut raw = Vec::new();
+        socket.read_to_end(&mut raw).unwrap();
+        Answer::parse(&raw).unwrap()
     }
 
     fn faults(&self) -> Value {
