@@ -139,6 +139,7 @@ mod measure {
     }
 
     const ROUND: u32 = 500;
-    const AGENT: &str = "HashiCorp/go-azure-sdk (Go-http-Client/1.1 resourcegroups/2023-07-01) \
-                         HashiCorp Terraform/1.15.5 terraform-provider-azurerm/4.74.0";
+    /// Not go-azure-sdk's, whose repeated reads are taken for a stuck poller and slowed down.
+    const AGENT: &str = "Go/go1.20.5 (amd64-linux) go-autorest/v14.2.1 Azure-SDK-For-Go/v66.0.0 \
+                         HashiCorp Terraform/1.15.5 terraform-provider-azurerm/3.62.1";
 }

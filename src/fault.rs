@@ -31,11 +31,10 @@ mod variable;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use armed::Armed;
-use concerns::Concerns;
+use concerns::{Concerns, Index};
 use event::Stage;
 pub use faulted::Faulted;
 pub use file::{parse, parse_json, schema};
@@ -47,7 +46,7 @@ pub use rule::Rule;
 use scene::Scene;
 use template::Context;
 
-use crate::arm::{Call, Progress, ResourceId, Role, Service};
+use crate::arm::{Call, Progress, Role, Service};
 use crate::exchange::{Outcome, Request};
 
 /// The rules of one run, with all that they have counted and seen.
@@ -55,8 +54,7 @@ use crate::exchange::{Outcome, Request};
 pub struct Faults {
     rules: Vec<Armed>,
     seed: u64,
-    /// The rules whose patterns match each resource, so that patterns are tried once for each.
-    concerns: HashMap<ResourceId, Arc<Concerns>>,
+    index: Index,
     history: History,
     events: u64,
     firings: Firings,
@@ -94,7 +92,7 @@ impl Faults {
         let mut faults = Self {
             rules: Vec::new(),
             seed,
-            concerns: HashMap::default(),
+            index: Index::new(&[]),
             history: History::default(),
             events: 0,
             firings: Firings::default(),
@@ -109,13 +107,15 @@ impl Faults {
         if call.role == Role::List {
             choice.request = page::for_backend(request).map(Box::new);
         }
-        let Some(concerns) = self.concerns(call).filter(|it| !it.before_backend.is_empty()) else {
+        let role = call.role as usize;
+        let Some(concerns) = self.concerns(call).filter(|it| !it.before_backend[role].is_empty())
+        else {
             return choice;
         };
         let record = self.history.recall(call, request, now);
         let scene = Scene::of(call, request, &record, now);
         let nothing = Faulted::from(Outcome::Unanswered);
-        choice.instead = concerns.before_backend.iter().find_map(|&index| {
+        choice.instead = concerns.before_backend[role].iter().find_map(|&index| {
             let faulted = self.try_rule(index, &scene, &nothing)?;
             Some(Box::new((self.rules[index].rule.clone(), faulted)))
         });
@@ -162,7 +162,7 @@ impl Faults {
         self.note_milestones(&concerns, &scene, &record, progress);
 
         let mut changed = None;
-        for &index in &concerns.after_backend {
+        for &index in &concerns.after_backend[call.role as usize] {
             let replaces =
                 matches!(self.rules[index].rule.0.effect, Effect::Stale | Effect::Cut(_));
             if !(replaces && replaced)
@@ -227,7 +227,9 @@ impl Faults {
         } else if progress != Progress::Silent {
             self.note_event(concerns, scene, record, |_, stage| *stage == Stage::Accepted);
         }
-        if let Some(write) = scene.write.filter(|write| write.finishes(progress, answer)) {
+        if let Some(write) =
+            scene.write.filter(|write| write.finishes(scene.call, progress, answer))
+        {
             let ending = Scene {
                 role: write.role,
                 answer: scene.answer,
@@ -283,14 +285,7 @@ impl Faults {
         if self.rules.is_empty() || call.service == Service::StateBackend {
             return None;
         }
-        let concerns = match self.concerns.get(&call.resource) {
-            Some(known) => known,
-            None => {
-                let found = Arc::new(Concerns::of(&self.rules, &call.resource));
-                self.concerns.entry(call.resource.clone()).or_insert(found)
-            }
-        };
-        (!concerns.is_empty()).then(|| concerns.clone())
+        self.index.concerns(&self.rules, &call.resource)
     }
 
     pub fn firings(&self) -> &Firings {
@@ -314,6 +309,7 @@ impl Faults {
         self.remove_where(|rule| labels.contains(rule.label()));
         self.firings.counts.extend(labels.iter().map(|&label| (label.to_owned(), 0)));
         self.rules.extend(rules.into_iter().map(|rule| Armed::new(rule, self.seed)));
+        self.index = Index::new(&self.rules);
     }
 
     /// Takes out the rules with this label or this preset's name, and says whether there were any.
@@ -332,7 +328,7 @@ impl Faults {
             self.firings.counts.shift_remove(removed.rule.label());
             any = true;
         }
-        self.concerns.clear();
+        self.index = Index::new(&self.rules);
         any
     }
 

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::dice::Dice;
 use super::json::{self, Path};
 use super::reshape::{Order, Rewrite, Type};
-use super::syntax::{Header, Many};
+use super::syntax::{Header, Many, Scalar};
 use super::template::{Context, JsonTemplate, Needs, Template};
 use crate::exchange::{Response, header_value};
 
@@ -181,15 +181,16 @@ pub fn add_usual_headers(response: &mut Response, dice: Dice) {
 
 /// An HTTP status from 200 to 999.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "u32")]
-#[schemars(with = "u32")]
+#[serde(try_from = "Scalar")]
+#[schemars(with = "Scalar")]
 struct Status(StatusCode);
 
-impl TryFrom<u32> for Status {
+impl TryFrom<Scalar> for Status {
     type Error = String;
 
-    fn try_from(number: u32) -> Result<Self, String> {
-        let status = u16::try_from(number).ok().and_then(|it| StatusCode::from_u16(it).ok());
+    fn try_from(written: Scalar) -> Result<Self, String> {
+        let number = String::from(written);
+        let status = number.parse::<StatusCode>().ok();
         (status.filter(|status| !status.is_informational()).map(Self))
             .ok_or_else(|| format!("`{number}` is not a status from 200 to 999"))
     }

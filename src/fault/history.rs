@@ -45,6 +45,7 @@ pub struct Write {
     pub before: Before,
     /// Where the client was told to poll.
     pub url: OnceLock<String>,
+    accepted_with: OnceLock<StatusCode>,
     finished: OnceLock<()>,
     json: OnceLock<Value>,
 }
@@ -64,14 +65,25 @@ impl Write {
     }
 
     /// Whether this answer is the first to show the write as over.
-    pub fn finishes(&self, progress: Progress, answer: &Response) -> bool {
+    pub fn finishes(&self, call: &Call, progress: Progress, answer: &Response) -> bool {
+        let has_final_state = || {
+            self.role != Role::Delete
+                && States { status: None, ..States::of(&answer.body) }.ending().is_some()
+        };
         let over = match progress {
             Progress::Ended(_) => true,
             // Most clients do not poll at all if the first body already has a final state.
-            Progress::Started(_) if self.role != Role::Delete => {
-                States { status: None, ..States::of(&answer.body) }.ending().is_some()
+            Progress::Started(_) => {
+                self.accepted_with.get_or_init(|| answer.status);
+                has_final_state()
             }
-            _ => false,
+            // Before azurerm 3.99, go-azure-sdk ignores the headers of a 200 and reads the resource.
+            Progress::Silent if call.role == Role::Read => {
+                self.accepted_with.get() == Some(&StatusCode::OK)
+                    && self.finished.get().is_none()
+                    && has_final_state()
+            }
+            Progress::Silent | Progress::Running => false,
         };
         over && self.finished.set(()).is_ok()
     }
@@ -94,6 +106,7 @@ impl History {
                     None => Before::Unknown,
                 },
                 url: OnceLock::new(),
+                accepted_with: OnceLock::new(),
                 finished: OnceLock::new(),
                 json: OnceLock::new(),
             }))

@@ -35,6 +35,11 @@ impl Selector {
         !self.on.is_empty()
     }
 
+    /// For each `on` pattern, a text that all its matches have.
+    pub fn literals(&self) -> impl Iterator<Item = &[u8]> {
+        self.on.iter().map(|pattern| pattern.0.literal())
+    }
+
     /// The half of the test that depends only on the resource, and so is asked once for each.
     pub fn concerns(&self, names: &ResourceNames) -> bool {
         self.on.allows(|pattern| names.0.iter().any(|name| pattern.0.matches_lower(name)))
@@ -104,7 +109,7 @@ fn bit(role: Role) -> u8 {
 pub struct ResourcePattern(Glob);
 
 /// A resource's ID and its type, as patterns are tried on them: in lower case, after a slash.
-pub struct ResourceNames([String; 2]);
+pub struct ResourceNames(pub [String; 2]);
 
 impl ResourceNames {
     pub fn of(resource: &ResourceId) -> Self {

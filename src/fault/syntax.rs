@@ -131,6 +131,10 @@ impl Glob {
         }
     }
 
+    pub fn literal(&self) -> &[u8] {
+        self.literal.needle()
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         self.matches_lower(&text.to_ascii_lowercase())
     }

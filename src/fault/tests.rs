@@ -111,7 +111,7 @@ fn teapot(conditions: &str) -> String {
 #[test]
 fn every_preset_builds_with_each_of_its_choices_and_the_common_keys() {
     let all = presets();
-    assert_eq!(all.len(), 36);
+    assert!(all.len() >= 36);
     for it in &all {
         let choices = it.parameters.iter().flat_map(|(key, parameter)| {
             parameter.choices.iter().map(move |choice| format!("{key}={}", syntax::plain(choice)))

@@ -131,10 +131,8 @@ impl TryFrom<Scalar> for Skip {
     type Error = String;
 
     fn try_from(written: Scalar) -> Result<Self, String> {
-        match written {
-            Scalar::Number(count) => Ok(Self::Matches(count)),
-            Scalar::Text(span) => Span::try_from(span).map(|span| Self::Time(span.0)),
-        }
+        let text = String::from(written);
+        text.parse().map(Self::Matches).or_else(|_| Span::try_from(text).map(|it| Self::Time(it.0)))
     }
 }
 
@@ -148,12 +146,11 @@ impl TryFrom<Scalar> for Times {
     type Error = String;
 
     fn try_from(written: Scalar) -> Result<Self, String> {
-        match written {
-            Scalar::Number(count @ 1..) => Ok(Self(Some(count))),
-            Scalar::Text(word) if word == "always" => Ok(Self(None)),
-            other => {
-                Err(format!("`{}` is not a count of 1 or more, or `always`", String::from(other)))
-            }
+        let text = String::from(written);
+        match text.parse() {
+            Ok(count @ 1..) => Ok(Self(Some(count))),
+            _ if text == "always" => Ok(Self(None)),
+            _ => Err(format!("`{text}` is not a count of 1 or more, or `always`")),
         }
     }
 }

@@ -7,6 +7,7 @@ fn counts_shape_a_window() {
     for (trigger, expected) in [
         ("", "xxxxxxxx"),
         ("times = 2", "xx......"),
+        ("skip = '1'\ntimes = '2'", ".xx....."),
         ("skip = 3", "...xxxxx"),
         ("skip = 1\ntimes = 2\nreopen = true", ".xx.xx.x"),
         ("cycle = ['hit', 'miss', 'miss']", "x..x..x."),
@@ -68,6 +69,14 @@ fn a_write_is_accepted_once_and_finished_once() {
         });
         assert_eq!(between_polls.collect::<String>(), expected, "{moment}");
     }
+}
+
+#[test]
+fn an_update_finishes_for_a_client_that_reads_instead_of_polling() {
+    let mut run = Conversation::new("presets = ['read-stale-after-update']");
+    run.save(&table("a"), json!({}));
+    run.put(&table("a"), json!({ "tags": { "v": "2" } }));
+    assert_eq!(run.hits(&table("a"), 3), "xx.");
 }
 
 #[test]

@@ -9,7 +9,7 @@ variable "kind" {
 }
 
 variable "extra" {
-  description = "lock or role, for the presets that need one"
+  description = "lock, role or storage, for the presets that need one"
   default     = ""
 }
 
@@ -67,4 +67,13 @@ resource "azurerm_role_assignment" "main" {
   scope                = local.target
   role_definition_name = "Reader"
   principal_id         = data.azurerm_client_config.current.object_id
+}
+
+resource "azurerm_storage_account" "main" {
+  count                    = var.extra == "storage" ? 1 : 0
+  name                     = "shopfiles"
+  resource_group_name      = azurerm_resource_group.main.name
+  location                 = azurerm_resource_group.main.location
+  account_tier             = "Standard"
+  account_replication_type = "LRS"
 }

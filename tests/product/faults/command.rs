@@ -8,9 +8,12 @@ fn every_preset_is_listed_and_shows_as_a_rule_file_that_can_be_used() {
     let folder = Folder::new();
     let listed = folder.sh("armtape faults").succeeded().stdout;
     let presets = folder.sh("armtape faults --json").succeeded().json();
+    let table = std::fs::read_to_string(checkout("docs/presets.md")).unwrap();
     for preset in presets.as_array().unwrap() {
         let name = preset["name"].as_str().unwrap();
         assert!(listed.contains(&format!("  {name} ")), "{name}");
+        let row = format!("| `{name}` | {} | ", preset["summary"].as_str().unwrap());
+        assert!(table.contains(&row), "run scripts/preset-table {name}");
         folder
             .sh(&format!("armtape faults {name} > own.toml && armtape faults --check own.toml"))
             .succeeded();
