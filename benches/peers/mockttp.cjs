@@ -19,7 +19,10 @@ async function serve(file, port) {
   const server = mockttp.getLocal({ https, recordTraffic: false });
   await server.forAnyRequest().thenCallback((request) => {
     const body = answers.get(request.path) ?? "";
-    const headers = { "content-type": "application/json", "content-length": `${Buffer.byteLength(body)}` };
+    const headers = {
+      "content-type": "application/json",
+      "content-length": `${Buffer.byteLength(body)}`,
+    };
     return { statusCode: body ? 200 : 400, headers, body };
   });
   await server.start(port);
