@@ -1,7 +1,7 @@
 //! armtape beside nginx, mitmproxy and mockttp, in one run on loopback, with every answer checked.
 //!
 //! `scripts/bench peers` installs the peers and runs this. Words after it choose among `replay`,
-//! `corpus`, `scale` and `record`, and among the peers by name.
+//! `corpus`, `scale`, `record` and `growth`, and among the peers by name.
 
 #![allow(clippy::unwrap_used, reason = "a failed step should end the benchmark")]
 

@@ -11,7 +11,7 @@ pub fn run(words: &[String]) {
         words.iter().any(|word| word == name)
             || !words.iter().any(|word| names.contains(&word.as_str()))
     };
-    let wants = |measure| among(&["replay", "corpus", "scale", "record"], measure);
+    let wants = |measure| among(&["replay", "corpus", "scale", "record", "growth"], measure);
     let peers: Vec<Peer> = Peer::ALL
         .into_iter()
         .filter(|peer| among(&Peer::ALL.map(Peer::name), peer.name()))
@@ -50,6 +50,9 @@ pub fn run(words: &[String]) {
             .filter(|peer| matches!(peer, Peer::Armtape | Peer::Mitmproxy))
             .for_each(|peer| record(*peer, &azure, &traffic));
     }
+    if wants("growth") {
+        growth(&Traffic::uniform(1000));
+    }
 }
 
 fn replay(peer: Peer, traffic: &Traffic, remark: &str) {
@@ -79,6 +82,17 @@ fn record(peer: Peer, azure: &Server, traffic: &Traffic) {
     let first = per_second(round);
     let cpu = median(|| cpu_per_request(&recorder, round));
     println!("| {} | {first:.0} | {:.0} | {cpu:.0} | {added:.0} |", peer.name(), per_second(round));
+}
+
+fn growth(traffic: &Traffic) {
+    let server = Server::replaying(Peer::Armtape, traffic);
+    let round = || load::kept_alive(&server, traffic, Connections(10), ROUND);
+    let (first, early) = (round(), server.peak_megabytes());
+    let mut requests = first;
+    while requests < 1_000_000 {
+        requests += round();
+    }
+    println!("\nPeak memory: {early} MB after {first} requests, {} MB after {requests}", server.peak_megabytes());
 }
 
 /// In microseconds.

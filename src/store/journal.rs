@@ -74,6 +74,13 @@ impl Journal {
     }
 }
 
+/// The database must be closed before anything can recover it.
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
 impl Closed {
     fn write(&mut self, entries: Vec<Entry>) {
         if self.failure.is_none() {

@@ -10,6 +10,7 @@ mod cases;
 mod clock;
 mod emulator;
 mod faults;
+mod fuzzing;
 mod project;
 mod proxying;
 mod reading;
