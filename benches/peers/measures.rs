@@ -92,7 +92,10 @@ fn growth(traffic: &Traffic) {
     while requests < 1_000_000 {
         requests += round();
     }
-    println!("\nPeak memory: {early} MB after {first} requests, {} MB after {requests}", server.peak_megabytes());
+    println!(
+        "\nPeak memory: {early} MB after {first} requests, {} MB after {requests}",
+        server.peak_megabytes()
+    );
 }
 
 /// In microseconds.

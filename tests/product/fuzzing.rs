@@ -20,13 +20,35 @@ fn fuzz(sample: &str, parse: impl Fn(&str) -> bool) {
     let copies = std::env::var("ARMTAPE_FUZZ").map_or(200, |copies| copies.parse().unwrap());
     let taken = (0..copies).filter(|&seed| {
         let damaged = damaged(sample, &mut Rng::with_seed(seed));
-        catch_unwind(AssertUnwindSafe(|| parse(&damaged))).unwrap_or_else(|_| panic!("the copy with seed {seed} made it panic"))
+        catch_unwind(AssertUnwindSafe(|| parse(&damaged)))
+            .unwrap_or_else(|_| panic!("the copy with seed {seed} made it panic"))
     });
     assert!(taken.count() > 0);
 }
 
 fn damaged(sample: &str, rng: &mut Rng) -> String {
-    let odd = ["", "\"", "\\", "{", "]", "\n", "/", "//", "%", "%C3", "é", "\u{0}", "-1", "99999999999999999999", "null", "[]", "{{", "*a", "&a ", "="];
+    let odd = [
+        "",
+        "\"",
+        "\\",
+        "{",
+        "]",
+        "\n",
+        "/",
+        "//",
+        "%",
+        "%C3",
+        "é",
+        "\u{0}",
+        "-1",
+        "99999999999999999999",
+        "null",
+        "[]",
+        "{{",
+        "*a",
+        "&a ",
+        "=",
+    ];
     let mut bytes = sample.as_bytes().to_vec();
     for _ in 0..rng.u8(1..4) {
         let mut span = || {
@@ -50,9 +72,13 @@ fn use_up(cassette: Cassette) {
     let mut redactor = Redactor::new(&Key::from_bytes([7; 32]), &Rules::builtin());
     armtape::har::export(&cassette.exchanges, "");
     cassette.write_json(std::io::sink()).unwrap();
-    let mut replay = Replay::new(Tape::new(cassette.clone()).into(), Pace::Fast, &Identity::default());
-    let forwards_and_back = calls.iter().zip(&cassette.exchanges).chain(calls.iter().zip(&cassette.exchanges).rev());
-    for ((call, exchange), tolerance) in forwards_and_back.zip([Tolerance::Strict, Tolerance::Lenient].into_iter().cycle()) {
+    let mut replay =
+        Replay::new(Tape::new(cassette.clone()).into(), Pace::Fast, &Identity::default());
+    let forwards_and_back =
+        calls.iter().zip(&cassette.exchanges).chain(calls.iter().zip(&cassette.exchanges).rev());
+    for ((call, exchange), tolerance) in
+        forwards_and_back.zip([Tolerance::Strict, Tolerance::Lenient].into_iter().cycle())
+    {
         redactor.exchange(call, exchange);
         let _ = replay.answer(call, &exchange.request, tolerance).map_err(|miss| miss.to_string());
     }
@@ -76,7 +102,11 @@ fn imports() {
                 HTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\n2\n{}\n0\n\n[DEBUG] done";
     let log: String = dump.lines().map(|line| format!("{prefix} {line}\n")).collect();
     for sample in [&har, yaml, &log] {
-        fuzz(sample, |text| armtape::import::read(text.as_bytes()).map(|read| use_up(Cassette { exchanges: read.exchanges, ..Cassette::default() })).is_ok());
+        fuzz(sample, |text| {
+            armtape::import::read(text.as_bytes())
+                .map(|read| use_up(Cassette { exchanges: read.exchanges, ..Cassette::default() }))
+                .is_ok()
+        });
     }
 }
 
@@ -86,14 +116,19 @@ fn rule_files() {
         let rules = Folder::new().sh(&format!("armtape faults {preset}")).succeeded().stdout;
         fuzz(&rules, |text| armtape::parse_rules("rules.toml", text).is_ok());
     }
-    fuzz("server-error:times=2,chance=0.5,on=Microsoft.Network/virtualNetworks/subnets", |text| armtape::preset(text).is_ok());
+    fuzz("server-error:times=2,chance=0.5,on=Microsoft.Network/virtualNetworks/subnets", |text| {
+        armtape::preset(text).is_ok()
+    });
 }
 
 #[test]
 fn type_files() {
-    let types = std::fs::read_dir(checkout("src/emulate/types")).unwrap().flatten().map(|file| file.path());
+    let types =
+        std::fs::read_dir(checkout("src/emulate/types")).unwrap().flatten().map(|file| file.path());
     let largest = types.max_by_key(|file| file.metadata().unwrap().len()).unwrap();
-    fuzz(&std::fs::read_to_string(largest).unwrap(), |text| Catalog::with_user_types(&[("type.toml".into(), text.into())]).is_ok());
+    fuzz(&std::fs::read_to_string(largest).unwrap(), |text| {
+        Catalog::with_user_types(&[("type.toml".into(), text.into())]).is_ok()
+    });
 }
 
 #[test]
@@ -113,7 +148,9 @@ fn input_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
     let deep = ["[".repeat(1_000_000), "]".repeat(1_000_000)].concat();
     folder.write("deep.json", format!(r#"{{"armtape_cassette":1,"about":{deep},"exchanges":[]}}"#));
     folder.write("deep.har", format!(r#"{{"log":{{"entries":{deep}}}}}"#));
-    let laughs: String = (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(10))).collect();
+    let laughs: String = (1..12)
+        .map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(10)))
+        .collect();
     folder.write("laughs.yaml", format!("l0: &l0 ha\n{laughs}interactions: *l11\n"));
     for (line, cause) in [
         ("replay bomb.json.gz", "more than 256 MiB"),
@@ -122,6 +159,9 @@ fn input_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
         ("import deep.har", "help:"),
         ("import laughs.yaml", "help:"),
     ] {
-        folder.sh(&format!("ulimit -v 1500000; ulimit -t 60; armtape {line}")).exited(125).said(cause);
+        folder
+            .sh(&format!("ulimit -v 1500000; ulimit -t 60; armtape {line}"))
+            .exited(125)
+            .said(cause);
     }
 }
