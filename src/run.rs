@@ -75,7 +75,7 @@ impl Session {
         let clock = settings.mode.clock();
         let backend = backend(&settings, &inherited, &dialer, &giving_up, &troubles)?;
         let token = hex::encode(&store::random_bytes()[..16]);
-        let scratch = TempDir::with_prefix("armtape-").explain(
+        let scratch = store::scratch_folder("armtape-").explain(
             "cannot make a temporary folder",
             "check TMPDIR, and that the disk is not full",
         )?;

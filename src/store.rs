@@ -15,7 +15,7 @@ use aws_lc_rs::digest;
 use serde_json::Value;
 
 pub use cassette_path::CassettePath;
-pub use files::{read_cassette, read_text, write_atomically, write_private};
+pub use files::{read_cassette, read_text, scratch_folder, write_atomically, write_private};
 pub use journal::{Entry, Journal};
 pub use recording::{Existing, Recording, Sealed};
 

@@ -2,16 +2,20 @@
 
 mod options;
 
+use std::cell::RefCell;
+use std::fs;
 use std::path::Path;
 use std::process::{self, ExitCode};
 use std::sync::Arc;
+
+use walkdir::WalkDir;
 
 use self::options::{Common, OfflineOptions, OnMiss, Replacing};
 use super::{OWN_FAILURE, print, say};
 use crate::error::{Explain, Result};
 use crate::replay::Tape;
-use crate::run::sandbox::Sandbox;
-use crate::run::{self, Environment, Mode, Session, Settings, Signals, Summary};
+use crate::run::sandbox::{self, Sandbox};
+use crate::run::{self, Environment, Mode, Session, Signals, Summary};
 use crate::store::{CassettePath, Store, write_private};
 use crate::terraform::Invocation;
 
@@ -62,7 +66,9 @@ impl Command {
         let here = std::env::current_dir()
             .explain("cannot tell the current folder", "change to one that exists")?;
         let invocation = Invocation::new(&common.words(), &here, run::inherited());
-        let mut settings = common.settings()?;
+        // One from an earlier run would say that this proxy is ready.
+        common.env_file.iter().for_each(|file| drop(fs::remove_file(file)));
+        let (mut settings, mut signals) = (common.settings()?, Signals::catch()?);
         let mut sandbox = None;
         let recorded = match &self {
             Self::Forward { .. } => None,
@@ -79,8 +85,8 @@ impl Command {
                     mode.tape = Some(tape);
                 }
                 if offline.sandbox {
-                    let copy = sandbox.insert(Sandbox::copy(&[&here, &invocation.folder])?);
-                    copy.initialise(&invocation)?;
+                    let copy =
+                        sandbox.insert(make_sandbox(&here, &invocation, common, &mut signals)?);
                     start.iter().try_for_each(|state| copy.start_from(&invocation, state))?;
                     settings.sandbox = Some(copy.root().to_owned());
                 }
@@ -92,27 +98,64 @@ impl Command {
             settings.recording =
                 Some(store.record(cassette, replacing.existing(), invocation.title())?);
         }
-        serve(settings, common, &here, sandbox.as_ref())
+        serve(Session::start(settings)?, common, &here, sandbox.as_ref(), signals)
     }
 }
 
+fn make_sandbox(
+    here: &Path,
+    invocation: &Invocation,
+    common: &Common,
+    signals: &mut Signals,
+) -> Result<Sandbox> {
+    let named = invocation.variable_files();
+    let sources: Vec<&Path> = [here, &invocation.folder]
+        .into_iter()
+        .chain(named.iter().filter(|file| file.exists()).map(AsRef::as_ref))
+        .collect();
+    let sandbox = Sandbox::copy(&sources)?;
+    // A script may run Terraform in any folder where that has been done before.
+    let inner = WalkDir::new(here)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(sandbox::is_copied)
+        .flatten()
+        .take_while(|_| !invocation.is_terraform());
+    let initialised = inner.filter(|folder| folder.path().join(".terraform").is_dir());
+    let others =
+        initialised.map(|folder| Invocation::new(&common.words(), folder.path(), run::inherited()));
+    let signals = RefCell::new(signals);
+    for each in std::iter::once(invocation.clone()).chain(others) {
+        sandbox.initialise_unless(&each, &|| signals.borrow_mut().has_come())?;
+    }
+    Ok(sandbox)
+}
+
 fn serve(
-    settings: Settings,
+    session: Session,
     common: &Common,
     here: &Path,
     sandbox: Option<&Sandbox>,
+    mut signals: Signals,
 ) -> Result<ExitCode> {
-    let mut signals = Signals::catch()?;
-    let session = Session::start(settings)?;
     let Some((program, arguments)) = common.command.split_first() else {
         say(&format!("serving on {}; stop with Ctrl-C", session.address()));
         print(&exports(session.environment()))?;
         write_env_file(common, session.environment())?;
         signals.wait();
+        common.env_file.iter().for_each(|file| drop(fs::remove_file(file)));
         return Ok(conclude(&session.finish(None), 0));
     };
     let mut command = process::Command::new(program);
-    command.args(arguments);
+    for argument in arguments {
+        let chdir = argument.to_str().and_then(|argument| argument.strip_prefix("-chdir="));
+        match sandbox.zip(chdir) {
+            Some((sandbox, folder)) => {
+                command.arg(format!("-chdir={}", sandbox.path_of(&here.join(folder)).display()))
+            }
+            None => command.arg(argument),
+        };
+    }
     if let Some(sandbox) = sandbox {
         let folder = sandbox.path_of(here);
         Sandbox::confine(command.current_dir(&folder).env("PWD", &folder));

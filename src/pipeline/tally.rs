@@ -26,6 +26,8 @@ pub struct Tally {
     /// How many requests each source answered, token exchanges apart.
     pub answers: BTreeMap<Source, usize>,
     pub operations: usize,
+    /// How many requests could have changed something.
+    pub writes: usize,
     /// The first few distinct misses, redacted.
     pub misses: Vec<String>,
 }
@@ -36,6 +38,7 @@ impl Tally {
     }
 
     pub(super) fn count(&mut self, call: &Call, source: Source) {
+        self.writes += usize::from(call.changes_state());
         if call.service != Service::Login || source == Source::Unreachable {
             *self.answers.entry(source).or_default() += 1;
         }

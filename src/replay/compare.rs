@@ -118,6 +118,13 @@ impl<'a> Comparison<'a> {
     fn values(&mut self, place: &str, recorded: &Value, live: &Value) {
         match (recorded, live) {
             (Value::Object(recorded), Value::Object(live)) => self.objects(place, recorded, live),
+            (Value::Array(recorded), Value::Array(live))
+                if is_ordered(place) && recorded.len() == live.len() =>
+            {
+                std::iter::zip(recorded, live).enumerate().for_each(|(index, (recorded, live))| {
+                    self.values(&format!("{place}.{index}"), recorded, live)
+                });
+            }
             (Value::Array(recorded), Value::Array(live)) => self.arrays(place, recorded, live),
             (Value::String(recorded), Value::String(live))
                 if self.strings(place, recorded, live) => {}
@@ -209,10 +216,14 @@ impl<'a> Comparison<'a> {
             || place.starts_with("query")
             || (matches!(field, "name" | "type" | "id") && !place.contains("tags"));
         let expected = self.expected(recorded);
-        let is_unchanged = recorded == live && !recorded.starts_with('/');
-        if is_unchanged || expected == live || (ignores_case && expected.eq_ignore_ascii_case(live))
-        {
+        if expected == live || (ignores_case && expected.eq_ignore_ascii_case(live)) {
             return true;
+        }
+        if recorded == live {
+            // A stand-in that login presented is as good as the client's own value. But where a
+            // renamed resource's old name is still in use, the answer would rename that too.
+            return !recorded.starts_with('/')
+                && !self.names().any(|name| recorded.contains(&name.recorded));
         }
         if field == "location" {
             return expected.replace(' ', "").eq_ignore_ascii_case(&live.replace(' ', ""));
@@ -239,20 +250,32 @@ impl<'a> Comparison<'a> {
         expected: &str,
         live: &str,
     ) -> Option<Vec<Binding>> {
-        let names = self
-            .bindings
-            .of_kind(Bound::Name)
-            .chain(self.proposed.iter().filter(|binding| binding.bound == Bound::Name));
-        let mut parts = names.filter_map(|name| generated_part(&name.recorded, &name.live));
+        let mut parts = self.names().filter_map(|name| generated_part(&name.recorded, &name.live));
         let explained = !recorded.starts_with('/')
             && parts
                 .any(|(from, to)| expected.contains(from) && expected.replace(from, to) == live);
         explained.then(|| vec![Binding::new(Bound::Name, recorded, live)])
     }
 
+    fn names(&self) -> impl Iterator<Item = &Binding> {
+        self.bindings
+            .of_kind(Bound::Name)
+            .chain(self.proposed.iter().filter(|binding| binding.bound == Bound::Name))
+    }
+
     fn expected(&self, recorded: &str) -> String {
         self.substitution.apply(&self.bindings.to_live(recorded), Escapes::None).into_owned()
     }
+}
+
+/// The arrays whose order means something.
+fn is_ordered(place: &str) -> bool {
+    let field = place.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    field.ends_with("dnsservers")
+        || matches!(
+            &*field,
+            "command" | "args" | "arguments" | "defaultdocuments" | "steps" | "customize"
+        )
 }
 
 /// What differs between two names, unless that is so short that it could be anything.

@@ -62,6 +62,11 @@ impl fmt::Display for Miss {
                 shown(recorded),
                 shown(live)
             )?;
+            if recorded == live {
+                f.write_str(
+                    ", but that is the recorded name of something that this run has renamed",
+                )?;
+            }
         }
         match self.differences.len().saturating_sub(DIFFERENCES_SHOWN) {
             0 => Ok(()),

@@ -80,7 +80,7 @@ impl Replay {
             return Err(Miss::new(
                 request,
                 format!(
-                    "the recorded resource of that name already stands for {back}, so this is one more than the cassette holds"
+                    "this run already uses the recording of that name for {back}, so this is one more than the cassette holds"
                 ),
             ));
         }
@@ -117,11 +117,15 @@ impl Replay {
     ) -> Result<Match, Box<Miss>> {
         let Question { request, resource, .. } = question;
         let mut nearest: Option<(usize, Comparison)> = None;
-        for recorded in self
-            .unclaimed_beside(&self.tape, resource)
-            .into_iter()
-            .filter(|_| request.method == http::Method::PUT)
-        {
+        // A binding renames everywhere, so it cannot take a name that this run uses as it is.
+        let is_free = |recorded: &&ResourceId| {
+            !resource
+                .without_last(1)
+                .segments()
+                .any(|segment| segment.eq_ignore_ascii_case(recorded.name()))
+        };
+        let candidates = self.unclaimed_beside(&self.tape, resource).into_iter().filter(is_free);
+        for recorded in candidates.filter(|_| request.method == http::Method::PUT) {
             let write = self.tape.writes_to(recorded)[0];
             let mut compared = self.comparison();
             compared.propose(name_binding(recorded.name(), question.call.resource.name()));

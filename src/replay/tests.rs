@@ -296,6 +296,43 @@ fn other_values_never_bind() {
 }
 
 #[test]
+fn a_child_cannot_be_written_while_its_parent_is_absent() {
+    let deleted = recorded("DELETE things/a", Value::Null, 200, json!({}));
+    let mut client = Client::of(
+        [&created("things/a", json!({}))[..], &created("things/a/parts/b", json!({})), &[deleted]]
+            .concat(),
+    );
+    assert!(client.misses("PUT things/a/parts/b", json!({})).contains("a does not exist"));
+    client.send("PUT things/a", json!({}));
+    client.send("PUT things/a/parts/b", json!({}));
+    client.send("DELETE things/a", Value::Null);
+    assert!(client.misses("PUT things/a/parts/b", json!({})).contains("a does not exist"));
+}
+
+#[test]
+fn a_rename_that_would_change_other_values_is_a_miss() {
+    let tagged = json!({ "tags": { "stage": "test" } });
+    assert!(
+        Client::of(created("things/test", tagged.clone()))
+            .misses("PUT things/prod", tagged)
+            .contains("has renamed")
+    );
+    Client::of(created("things/g", json!({}))).misses("PUT things/h", json!({}));
+}
+
+#[test]
+fn the_order_of_an_array_matters_only_where_it_means_something() {
+    let body = |zones: [u8; 2], servers: [u8; 2]| json!({ "zones": zones, "dnsServers": servers });
+    let mut client = Client::of(created("things/a", body([1, 2], [4, 5])));
+    assert!(
+        client
+            .misses("PUT things/a", body([1, 2], [5, 4]))
+            .contains("dnsServers.0: recorded 4, now 5")
+    );
+    assert_eq!(client.send("PUT things/a", body([2, 1], [4, 5])).0, 201);
+}
+
+#[test]
 fn a_tolerated_write_gets_its_recorded_answer_and_shows_in_later_reads() {
     let mut client = Client::of(created("things/a?api-version=1", json!({ "size": 1 })));
     assert!(

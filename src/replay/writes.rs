@@ -9,7 +9,7 @@ use super::bindings::Binding;
 use super::compare::{Comparison, meaning};
 use super::timeline::recorded_change;
 use super::{Miss, Played, Question, Replay, Tape, Tolerance, edits};
-use crate::arm::ResourceId;
+use crate::arm::{ResourceId, Role};
 
 /// A recorded write that a request is taken to be.
 pub(super) struct Match {
@@ -43,6 +43,17 @@ impl Replay {
             writes => self.match_write(question, writes, &live)?,
         };
         let resource = &tape.calls[write].resource;
+        if let Some(parent) =
+            self.absent_parent(write).filter(|_| question.request.method != Method::DELETE)
+        {
+            return Err(Miss::new(
+                question.request,
+                format!(
+                    "{} does not exist at this point, as it did in the recording",
+                    parent.name()
+                ),
+            ));
+        }
         self.position.bindings.extend(resource, bindings);
         self.note_difference(write, fit, &live["body"]);
         self.advance(write, fit);
@@ -139,6 +150,26 @@ impl Replay {
             return Ok(Match { write, bindings: nearest.proposed, fit: Fit::Adapted });
         }
         Err(Miss::differs(request, &tape.exchanges[write].request, nearest.differences))
+    }
+
+    /// A parent that the recording had created before a write, and this run has not, or has deleted since.
+    fn absent_parent(&self, write: usize) -> Option<ResourceId> {
+        let (tape, replayed) = (&self.tape, &self.position.replayed);
+        tape.calls[write].resource.ancestors().find(|parent| {
+            let (before, after): (Vec<usize>, Vec<usize>) = tape
+                .writes_to(parent)
+                .iter()
+                .filter(|&&other| tape.exchanges[other].outcome.is_success())
+                .partition(|&&other| other < write);
+            let has_role = |other: &&usize, role| tape.calls[**other].role == role;
+            let was_new = |create: &&usize| {
+                has_role(create, Role::Create) && tape.status(**create) != Some(200)
+            };
+            before.iter().rfind(was_new).is_some_and(|create| !replayed.contains(create))
+                || after
+                    .iter()
+                    .any(|other| has_role(&other, Role::Delete) && replayed.contains(other))
+        })
     }
 
     /// Compares what the request changes of the resource with what each waiting write did.

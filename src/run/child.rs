@@ -4,6 +4,7 @@
 
 use std::io;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use tokio::runtime::Runtime;
 
@@ -26,6 +27,13 @@ impl Signals {
         catch().explain("cannot listen for signals", "raise the limit on open files")
     }
 
+    /// Whether a signal has come since the last look.
+    pub fn has_come(&mut self) -> bool {
+        self.runtime.block_on(async {
+            tokio::time::timeout(Duration::from_millis(1), self.listener.next()).await.is_ok()
+        })
+    }
+
     /// Waits for an interrupt or a request to end.
     pub fn wait(&mut self) {
         self.runtime.block_on(self.listener.next());
@@ -36,23 +44,34 @@ impl Signals {
 pub fn wrap(session: &Session, mut command: Command, signals: &mut Signals) -> Result<i32> {
     session.prepare(&mut command);
     let program = command.get_program().display().to_string();
-    let relay = system::Relay::prepare(&mut command);
+    let mut relay = system::Relay::prepare(&mut command);
     let status = signals.runtime.block_on(async {
         let mut child = tokio::process::Command::from(command).spawn()?;
         let pid = child.id().unwrap_or_default();
         let _watch = session.watch(pid);
-        loop {
+        let mut was_signalled = false;
+        let status = loop {
             tokio::select! {
-                status = child.wait() => return status,
+                status = child.wait() => break status,
                 signal = signals.listener.next() => relay.pass_on(signal, pid),
             }
+            was_signalled = true;
+        };
+        if was_signalled {
+            tokio::select! {
+                _ = tokio::time::timeout(LAST_WORDS, relay.see_out(pid)) => {}
+                _ = signals.listener.next() => {}
+            }
         }
+        status
     });
     status
         .map(code)
         .map_err(|cause| Error::new(format_args!("cannot run {program}: {cause}"), RUNNABLE))
 }
 
+/// How long what a signalled command left running is still served.
+const LAST_WORDS: Duration = Duration::from_secs(60);
 pub(super) const RUNNABLE: &str = "check that it is installed, executable and on the PATH";
 
 fn code(status: ExitStatus) -> i32 {
@@ -70,7 +89,9 @@ mod system {
     use std::os::unix::process::CommandExt;
     use std::process::Command;
 
-    use rustix::process::{Pid, Signal, getpgrp, kill_process, kill_process_group};
+    use rustix::process::{
+        Pid, Signal, getpgrp, kill_process, kill_process_group, test_kill_process_group,
+    };
     use tokio::signal::unix::{self, SignalKind};
 
     pub struct Listener([unix::Signal; 3]);
@@ -96,6 +117,7 @@ mod system {
 
     pub struct Relay {
         terminal: Option<File>,
+        has_interrupted: bool,
     }
 
     impl Relay {
@@ -106,10 +128,25 @@ mod system {
             if terminal.is_none() {
                 command.process_group(0);
             }
-            Self { terminal }
+            Self { terminal, has_interrupted: false }
         }
 
-        pub fn pass_on(&self, signal: Signal, child: u32) {
+        /// A script that is told to end does so at once, and leaves its Terraform running.
+        pub async fn see_out(&self, child: u32) {
+            let Some(group) = Pid::from_raw(child as i32).filter(|_| self.terminal.is_none())
+            else {
+                return;
+            };
+            if !self.has_interrupted {
+                let _ = kill_process_group(group, Signal::INT);
+            }
+            while test_kill_process_group(group).is_ok() {
+                tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            }
+        }
+
+        pub fn pass_on(&mut self, signal: Signal, child: u32) {
+            self.has_interrupted |= signal == Signal::INT;
             let Some(child) = Pid::from_raw(child as i32) else { return };
             // The child may have just exited.
             let _ = match &self.terminal {
@@ -152,6 +189,8 @@ mod system {
             Self
         }
 
-        pub fn pass_on(&self, (): (), _: u32) {}
+        pub async fn see_out(&self, _: u32) {}
+
+        pub fn pass_on(&mut self, (): (), _: u32) {}
     }
 }

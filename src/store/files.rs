@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::WRITABLE;
 use crate::cassette::Cassette;
@@ -145,6 +145,14 @@ impl Staged {
             .map(drop)
             .explain(format_args!("cannot write {}", self.path.display()), WRITABLE)
     }
+}
+
+/// A temporary folder that only its owner may enter.
+pub fn scratch_folder(prefix: &str) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir()
 }
 
 pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {

@@ -64,7 +64,7 @@ impl Invocation {
     }
 
     /// Each Terraform that is running under a process. Whatever its name, it is a provider's parent.
-    pub fn running_under(root: u32) -> Vec<Self> {
+    pub fn running_under(root: u32) -> Vec<(u32, Self)> {
         let strings = |pid: u32, file| {
             let content = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
             content
@@ -86,7 +86,7 @@ impl Invocation {
                 environment.collect(),
             ))
         };
-        terraforms.filter_map(invocation).collect()
+        terraforms.filter_map(|pid| Some((pid, invocation(pid)?))).collect()
     }
 
     /// The program and its verb, such as `terraform apply`, with nothing that could be a secret.
@@ -106,7 +106,8 @@ impl Invocation {
         verb.map_or(program.to_string(), |verb| format!("{program} {verb}"))
     }
 
-    fn is_terraform(&self) -> bool {
+    /// Whether the command is Terraform or OpenTofu itself.
+    pub fn is_terraform(&self) -> bool {
         self.words
             .first()
             .and_then(|program| Path::new(program).file_stem())

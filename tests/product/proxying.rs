@@ -253,12 +253,15 @@ fn a_100_mb_body_streams_through_in_either_direction() {
         });
     let server = Server::start_with(&folder, "record large", &azure.environment);
     let blob = "https://a.blob.core.windows.net/c/b";
+    assert_eq!(server.send("PUT", &format!("{blob}1"), &[], b"y").unwrap().text(), "1");
+    // Most of this is the unoptimised program itself.
+    let at_rest = peak_memory(&server);
     assert_eq!(memchr::memchr_iter(b'x', &server.get(blob).body).count(), SIZE);
     assert_eq!(
         server.send("PUT", &format!("{blob}2"), &[], &vec![b'y'; SIZE]).unwrap().text(),
         SIZE.to_string()
     );
-    assert!(peak_memory(&server) < 64, "{} MiB", peak_memory(&server));
+    assert!(peak_memory(&server) < at_rest + 32, "{at_rest} to {} MiB", peak_memory(&server));
     server.stop().succeeded();
     let answer = Server::start(&folder, "replay large").get(blob);
     assert!(

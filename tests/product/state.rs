@@ -31,12 +31,50 @@ fn an_offline_run_stops_before_a_command_that_would_use_real_state() {
 fn a_state_is_invented_only_while_it_is_exactly_what_an_offline_run_left() {
     let folder = Folder::new();
     folder.write("made-up", REAL);
-    folder.sh("armtape emulate -- cp made-up terraform.tfstate").succeeded();
+    folder.write("bin/terraform", "#!/bin/sh\ncp made-up terraform.tfstate\n");
+    folder.sh("chmod +x bin/terraform && armtape emulate -- bin/terraform apply").succeeded();
     folder.sh("armtape emulate -- true").succeeded();
     folder.sh("armtape forward -- true").exited(125).said("invented resources");
     folder.write("terraform.tfstate", REAL.replace("\"serial\":3", "\"serial\":4"));
     folder.sh("armtape emulate -- true").exited(125).said("--sandbox");
     folder.sh("armtape forward -- true").succeeded();
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+#[cfg(target_os = "linux")]
+fn real_state_that_a_script_fetches_is_neither_used_nor_called_invented() {
+    let folder = Folder::terraform("4.74.0", GROUP);
+    folder.write("fetched", REAL);
+    let script =
+        "terraform plan && cp fetched terraform.tfstate && terraform destroy -auto-approve";
+    folder.sh(&format!("armtape emulate -- sh -c '{script}'")).exited(125).said("--sandbox");
+    assert_eq!(folder.read("terraform.tfstate"), REAL);
+    folder.sh("rm terraform.tfstate; armtape emulate -- cp fetched terraform.tfstate && armtape forward -- true").succeeded();
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+#[cfg(target_os = "linux")]
+fn a_sandbox_is_private_and_holds_whatever_the_command_reaches_for() {
+    let folder = Folder::terraform("4.74.0", GROUP);
+    folder
+        .sh("mkdir -p live/infra && mv *.tf .terraform* live/infra && touch dev.tfvars")
+        .succeeded();
+    folder.write("live/infra/terraform.tfstate", REAL);
+    let sandboxed =
+        |command: &str| folder.sh(&format!("cd live && armtape emulate --sandbox -- {command}"));
+    sandboxed("terraform -chdir=$PWD/infra plan -var-file=../../dev.tfvars")
+        .succeeded()
+        .said("1 to add");
+    sandboxed("sh -c 'stat -c mode:%a . && cd infra && terraform plan'")
+        .succeeded()
+        .said("mode:700")
+        .said("1 to add");
+    sandboxed("terraform -chdir=infra apply -state=$PWD/new.tfstate")
+        .exited(125)
+        .said("outside the sandbox");
+    assert_eq!(folder.read("live/infra/terraform.tfstate"), REAL);
 }
 
 #[test]

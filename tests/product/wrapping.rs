@@ -112,6 +112,23 @@ fn an_interrupt_to_the_whole_group_reaches_the_child_once() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn what_a_terminated_script_leaves_running_is_interrupted_and_waited_for() {
+    let folder = Folder::new();
+    folder.write("inner.sh", "trap 'sleep 0.2; touch saved; exit' INT\ntouch ready\nfor i in $(seq 500); do sleep 0.02; done\n");
+    let mut armtape = folder.command("setsid");
+    let mut armtape = armtape
+        .args([ARMTAPE, "emulate", "--", "sh", "-c", "sh inner.sh; true"])
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually(|| folder.path("ready").exists());
+    rustix::process::kill_process(Pid::from_child(&armtape), Signal::TERM).unwrap();
+    assert_eq!(armtape.wait().unwrap().code(), Some(143));
+    assert!(folder.path("saved").exists());
+}
+
+#[test]
 fn a_persistent_ca_is_private_and_used_by_later_runs() {
     let folder = Folder::new();
     let certificate = std::path::PathBuf::from(folder.sh("armtape ca").succeeded().stdout.trim());

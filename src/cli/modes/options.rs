@@ -131,6 +131,12 @@ impl Replacing {
 impl OfflineOptions {
     /// The emulator's mode.
     pub fn mode(&self, common: &Common) -> Result<OfflineMode> {
+        if self.record.is_none() && self.replacing.existing() != Existing::Refuse {
+            return Err(Error::new(
+                "--append and --overwrite are about a recording",
+                "add --record CASSETTE, or leave them out",
+            ));
+        }
         if let Some(host) = self.allow_host.iter().find(|host| Cloud::of(host).is_some()) {
             return Err(Error::new(
                 format_args!("an offline run answers for {host} itself, and never reaches Azure"),
