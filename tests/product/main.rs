@@ -4,7 +4,6 @@
 
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
-#![allow(dead_code, reason = "not every test module is written yet")]
 
 mod cases;
 mod clock;

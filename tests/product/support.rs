@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-#[allow(unused_imports, reason = "not every test module is written yet")]
 pub use server::{Answer, Server};
 use tempfile::TempDir;
 
