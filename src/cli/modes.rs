@@ -126,7 +126,7 @@ fn make_sandbox(
         initialised.map(|folder| Invocation::new(&common.words(), folder.path(), run::inherited()));
     let signals = RefCell::new(signals);
     for each in std::iter::once(invocation.clone()).chain(others) {
-        sandbox.initialise_unless(&each, &|| signals.borrow_mut().has_come())?;
+        sandbox.initialise_with(&each, each.terraform(), &|| signals.borrow_mut().has_come())?;
     }
     Ok(sandbox)
 }
