@@ -69,10 +69,10 @@ fn main() {
     share_of_an_apply();
 }
 
-/// Each figure is the best of several rounds on one thread, over groups spread through the state.
+/// Each figure is the best of several rounds on one thread. The first two columns visit the same
+/// ten groups; the third visits 500 far apart, and so also pays for misses of the processor's cache.
 fn request_cost() {
-    let mut filled =
-        [100, 50_000].map(|resources| (fill(resources / PER_GROUP), resources / PER_GROUP));
+    let (mut few, mut many) = (fill(100 / PER_GROUP), fill(50_000 / PER_GROUP));
     let subnet = json!({ "properties": { "addressPrefix": "10.0.9.0/24" } });
     let extra = format!("{NETWORK}/subnets/extra");
     let cases: [(&str, Requests); 5] = [
@@ -89,20 +89,25 @@ fn request_cost() {
             ]
         }),
     ];
-    println!("request           | 100 resources | 50,000 resources");
+    println!("request           | 100 resources | 50,000 resources | 50,000, scattered");
     for (name, requests) in cases {
-        let [few, many] = filled.each_mut().map(|(emulator, groups)| {
-            let calls: Vec<_> = (0..500).flat_map(|turn| requests(turn * 7919 % *groups)).collect();
-            let round = |_| {
-                let start = Instant::now();
-                calls.iter().for_each(|call| send(emulator, call));
-                start.elapsed()
-            };
-            let best: Duration = (0..15).map(round).min().unwrap_or_default();
-            best.as_secs_f64() * 1e6 / calls.len() as f64
-        });
-        println!("{name:17} | {few:10.1} µs | {many:13.1} µs");
+        let few = microseconds(&mut few, requests, 100 / PER_GROUP);
+        let same = microseconds(&mut many, requests, 100 / PER_GROUP);
+        let scattered = microseconds(&mut many, requests, 50_000 / PER_GROUP);
+        println!("{name:17} | {few:10.1} µs | {same:13.1} µs | {scattered:14.1} µs");
     }
+}
+
+/// The time of one request, when they are spread over this many groups.
+fn microseconds(emulator: &mut Emulator, requests: Requests, groups: usize) -> f64 {
+    let calls: Vec<_> = (0..500).flat_map(|turn| requests(turn * 7919 % groups)).collect();
+    let round = |_| {
+        let start = Instant::now();
+        calls.iter().for_each(|call| send(emulator, call));
+        start.elapsed()
+    };
+    let best: Duration = (0..15).map(round).min().unwrap_or_default();
+    best.as_secs_f64() * 1e6 / calls.len() as f64
 }
 
 fn fill(groups: usize) -> Emulator {
