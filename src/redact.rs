@@ -18,6 +18,7 @@ mod rewrite;
 mod rules;
 mod seal;
 mod shapes;
+mod spelling;
 mod stand_in;
 mod terraform;
 mod traffic;

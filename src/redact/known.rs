@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
+use super::spelling::{fold, folded, in_case_of, stands_alone};
 use super::stand_in::is_receipt;
 use crate::cassette::{StandIn, StandInKind};
 
@@ -297,24 +298,6 @@ impl Known {
     }
 }
 
-/// A value without the differences that do not make it another: letter case, and a form's `+`.
-pub(super) fn folded(value: &str) -> Vec<u8> {
-    value.bytes().map(fold).collect()
-}
-
-fn fold(byte: u8) -> u8 {
-    static FOLDED: [u8; 256] = {
-        let (mut table, mut byte) = ([0; 256], 0);
-        while byte < 256 {
-            table[byte] = (byte as u8).to_ascii_lowercase();
-            byte += 1;
-        }
-        table[b' ' as usize] = b'+';
-        table
-    };
-    FOLDED[usize::from(byte)]
-}
-
 fn slide(window: u64, byte: &u8) -> u64 {
     window << 8 | u64::from(fold(*byte))
 }
@@ -325,48 +308,6 @@ fn width_for(length: usize) -> usize {
         3.. => 3,
         _ => 1,
     }
-}
-
-/// A plain word does not stand alone in `Microsoft.Network` or `rg-prod`, nor a number in `1.2.3`.
-fn stands_alone(text: &str, range: &Range<usize>) -> bool {
-    let bytes = text.as_bytes();
-    let found = &bytes[range.clone()];
-    let joiners: &[u8] = if found.len() > 2 && found.iter().all(u8::is_ascii_alphabetic) {
-        b"-_./"
-    } else if found.iter().any(u8::is_ascii_alphabetic) {
-        b""
-    } else {
-        b"."
-    };
-    let joins = |near: Option<&u8>, far: Option<&u8>| {
-        near.is_some_and(|near| {
-            near.is_ascii_alphanumeric()
-                || (joiners.contains(near) && far.is_some_and(u8::is_ascii_alphanumeric))
-        })
-    };
-    let (mut before, mut after) = (bytes[..range.start].iter().rev(), bytes[range.end..].iter());
-    !joins(before.next(), before.next()) && !joins(after.next(), after.next())
-}
-
-/// The letter case of an ID or a name is often the very bug, so it carries over.
-pub(super) fn in_case_of(found: &str, stand_in: &StandIn) -> StandIn {
-    let value = match stand_in.kind {
-        StandInKind::Id if found.bytes().any(|byte| byte.is_ascii_uppercase()) => {
-            stand_in.value.to_ascii_uppercase()
-        }
-        StandInKind::Word if found.chars().count() == stand_in.value.len() => {
-            let pairs = found.chars().zip(stand_in.value.chars());
-            pairs
-                .map(|(real, made)| match real {
-                    '+' | ' ' => real,
-                    _ if real.is_uppercase() => made.to_ascii_uppercase(),
-                    _ => made,
-                })
-                .collect()
-        }
-        _ => stand_in.value.clone(),
-    };
-    StandIn { kind: stand_in.kind, value }
 }
 
 const WIDEST: usize = 8;

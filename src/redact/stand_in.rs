@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use super::Key;
-use super::known::folded;
+use super::spelling::folded;
 
 /// What is left of a value that nothing will ever need again, such as a bearer token.
 pub const BLANK: &str = "Redacted";

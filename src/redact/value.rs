@@ -3,10 +3,11 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::known::{Reach, in_case_of};
+use super::known::Reach;
 use super::places::Places;
 use super::rewrite::{Edit, Scope};
 use super::rules::{Class, Sort};
+use super::spelling::in_case_of;
 use super::stand_in::{self, is_guid, is_stand_in};
 use super::{Purpose, Redactor, encoded, json, shapes};
 use crate::arm::Identity;
