@@ -90,9 +90,11 @@ fn peek(mut source: impl Read, length: usize) -> Result<(Vec<u8>, impl Read)> {
 /// The top-level key that gives a recorder's file away. Anything else is taken for a log.
 fn telling_key(head: &[u8]) -> Option<&[u8]> {
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"\A\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(armtape_cassette|Entries|log|interactions)"\s*:\s*[\d\[{]"#;
+        // A log in JSON starts with a key such as "@level".
+        let json = r#"\A\s*\{\s*(?:"[^@](?s:.*?))??"(armtape_cassette|Entries|interactions)"\s*:\s*[\d\[]"#;
+        let har = r#"\A\s*\{\s*"(log)"\s*:\s*\{"#;
         let yaml = r"\A(?:(?:#.*|---|version:.*)?\r?\n)*(interactions):";
-        Regex::new(&format!("(?-u){json}|{yaml}")).expect("the pattern is fixed")
+        Regex::new(&format!("(?-u){har}|{json}|{yaml}")).expect("the pattern is fixed")
     });
     Some(KEY.captures(head)?.iter().skip(1).flatten().next()?.as_bytes())
 }

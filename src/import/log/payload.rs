@@ -50,10 +50,14 @@ pub fn dumped_body(text: &[u8], headers: &HeaderMap, whole: bool) -> Result<Body
 /// The declared length is only a hint: carriage returns are gone, and people edit their logs.
 pub fn body(text: &[u8], declared: Option<usize>, whole: bool) -> Result<Body, Unusable> {
     let trimmed = text.trim_ascii_end();
+    let ends_a_line = |length: usize| {
+        text.get(length..)
+            .is_some_and(|rest| rest.starts_with(b"\n") || rest.trim_ascii().is_empty())
+    };
     let exact = declared.filter(|&length| length == 0 || length == trimmed.len());
     let end = exact
         .or_else(|| json_length(trimmed))
-        .or(declared.filter(|&length| length <= text.len()))
+        .or(declared.filter(|&length| ends_a_line(length)))
         .or(whole.then_some(trimmed.len()))
         .ok_or(CUT_OFF)?;
     Ok(text[..end].to_vec().into())
@@ -86,10 +90,16 @@ fn json_length(text: &[u8]) -> Option<usize> {
 /// A size counts line endings that may be gone, so it only says from where on to expect the next.
 fn unchunked(text: &[u8]) -> Vec<u8> {
     let text = text.trim_ascii_end();
+    // The first line is a size, so any space after it is a console's.
+    let is_padded = first_line(text).0.ends_with(' ');
     let mut content = Vec::with_capacity(text.len());
     let (mut expected, mut separator) = (0usize, "");
     for line in text.strip_suffix(b"\n0").unwrap_or(text).split(|&byte| byte == b'\n') {
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let line = if is_padded {
+            line.trim_ascii_end()
+        } else {
+            line.strip_suffix(b"\r").unwrap_or(line)
+        };
         let size = || usize::from_str_radix(str::from_utf8(line).ok()?, 16).ok();
         match if expected == 0 { size() } else { None } {
             Some(0) => break,

@@ -83,6 +83,7 @@ pub fn after_tag(text: &[u8]) -> Option<&[u8]> {
 
 /// The text without the `timestamp` field that Terraform glues to the end of a provider's entry.
 pub fn without_fields(text: &[u8]) -> Option<&[u8]> {
+    let text = text.trim_ascii_end();
     let tail = text.len().saturating_sub(52);
     let start = tail + memmem::rfind(&text[tail..], b" timestamp=")?;
     let (message, field) = text.split_at(start);
@@ -119,7 +120,7 @@ fn split_source(text: &[u8]) -> (&[u8], &[u8]) {
         return (b"", text);
     };
     let (source, rest) = named.split_at(memchr::memchr(b':', named).unwrap_or(named.len()));
-    (source, rest.get(2..).unwrap_or_default())
+    (source.trim_ascii_end(), rest.get(2..).unwrap_or_default())
 }
 
 /// Room for a CI system's job name, step name and time before the record's own head.

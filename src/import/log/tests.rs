@@ -173,6 +173,16 @@ fn logs_as_people_save_them_give_what_clean_ones_do() {
 }
 
 #[test]
+fn spaces_that_a_console_pads_lines_with_change_nothing() {
+    let (messages, expected) = conversation();
+    for wrap in [per_line, block, json_lines] {
+        let padded: String =
+            wrap(&messages[2..]).lines().map(|line| format!("{line}   \n")).collect();
+        assert_eq!(gist(&imported(padded)), expected[1..]);
+    }
+}
+
+#[test]
 fn a_log_cut_anywhere_gives_only_whole_exchanges() {
     let (messages, expected) = conversation();
     for wrap in [per_line, block, json_lines] {

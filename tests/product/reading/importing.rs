@@ -19,7 +19,7 @@ fn recordings() -> [(&'static str, String); 6] {
     let har_response =
         json!({ "status": 201, "content": { "text": "eyJuIjo4LjB9", "encoding": "base64" } });
     let entry = |uri: &str, sent: Value, answer: Value| {
-        json!({ "Entries": [{
+        json!({ "Variables": {}, "Entries": [{
             "RequestUri": uri, "RequestMethod": "PUT", "RequestBody": sent,
             "RequestHeaders": { "Content-Type": ["application/json"] },
             "StatusCode": 201, "ResponseBody": answer, "ResponseHeaders": { "Content-Encoding": "gzip" },
@@ -169,6 +169,9 @@ fn a_gzipped_log_that_is_cut_off_gives_what_it_has() {
 fn a_failing_applys_log_replays_to_the_same_error() {
     let (group_and_network, _) =
         crate::support::NETWORK.split_once("resource \"azurerm_subnet\"").unwrap();
+    // The replay has the subscription's stand-in.
+    let subscription =
+        regex::Regex::new(r#"(Subscription: "|/subscriptions/)[0-9a-f-]{36}"#).unwrap();
     for (version, fault, error) in [
         ("2.65.0", "lro-failed-orphan", "did not complete"),
         ("3.62.1", "lro-canceled", "OperationPreempted"),
@@ -185,7 +188,9 @@ fn a_failing_applys_log_replays_to_the_same_error() {
         folder.sh("rm terraform.tfstate && armtape import apply.log").succeeded();
         let replayed = folder.sh(&format!("armtape replay apply -- sh -c '{apply}'")).exited(1);
         assert!(!replayed.has("miss"), "{version}: {}", replayed.stderr);
-        assert_eq!(folder.read("error.txt"), first, "{version}");
+        let [again, first] = [folder.read("error.txt"), first]
+            .map(|error| subscription.replace_all(&error, "").into_owned());
+        assert_eq!(again, first, "{version}");
     }
 }
 

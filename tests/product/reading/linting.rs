@@ -1,6 +1,8 @@
 //! `armtape lint` against the presets that it names, and against the reference cases.
 
-use armtape::lint::RULES;
+use armtape::arm::Story;
+use armtape::lint::{self, RULES, Severity};
+use armtape::store::read_cassette;
 use serde_json::{Value, json};
 
 use super::{NETWORK, bad_run};
@@ -81,6 +83,28 @@ fn each_presets_doing_comes_first_and_is_traced_back_to_it() {
     let untried: Vec<_> =
         RULES.iter().filter(|rule| PRESETS.iter().all(|it| it.1 != rule.name)).collect();
     assert_eq!(Vec::from_iter(untried.iter().map(|rule| rule.name)), ["miss"]);
+}
+
+#[test]
+fn the_cause_comes_first_in_each_reference_case() {
+    for (case, rule, words) in [
+        ("b1-empty-status", "poll-without-status", "neither `status`"),
+        ("b1-elastic-san-hang", "poll-without-status", "neither `status`"),
+        ("b2-hung-poll", "operation-never-ended", "InProgress"),
+        ("b3-poll-404", "poll-refused", "404 InvalidResourceType"),
+        ("b3-never-ends", "operation-never-ended", "Running"),
+        ("b4-id-casing", "id-casing", "`serverfarms`"),
+        ("b4-slot-500", "server-error", "500"),
+        ("b5-server-fields", "field-changed", "`location`"),
+    ] {
+        let mut exchanges =
+            read_cassette(&checkout(&format!("cassettes/{case}/cassette.json"))).unwrap().exchanges;
+        // A recording of the real bug has no marks to go by.
+        exchanges.iter_mut().for_each(|exchange| exchange.faults.clear());
+        let first = &lint::findings(&exchanges, &Story::of(&exchanges))[0];
+        assert!(first.rule == rule && first.summary.contains(words), "{case}: {first:?}");
+        assert_ne!(first.severity, Severity::Note, "{case}");
+    }
 }
 
 #[test]
