@@ -11,12 +11,14 @@ mod judge;
 mod plan;
 mod report;
 mod results;
+mod shortcut;
 mod verdict;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
 pub use accepted::Accepted;
 pub use finding::{Finding, save_cases};
@@ -28,12 +30,15 @@ pub use verdict::Verdict;
 use self::healthy::{Healthy, fingerprint, unanswered};
 use self::judge::Judgement;
 use crate::case::{OnMiss, Run, Stage, Step};
-use crate::error::Result;
+use crate::error::{Explain, Result};
 
 /// A case that has run without faults, and is ready for its trials.
 pub struct Sweep<'a> {
     stage: &'a Stage<'a>,
     healthy: Vec<Healthy>,
+    /// By a step's number, a quicker one that does the same.
+    shortcuts: HashMap<usize, Step>,
+    scratch: TempDir,
     /// What came of going on from a world, which many faults leave the same.
     sequels: Mutex<HashMap<Outset, Arc<Mutex<Option<Judgement>>>>>,
 }
@@ -43,7 +48,22 @@ type Outset = (usize, bool, String);
 
 impl<'a> Sweep<'a> {
     pub fn new(stage: &'a Stage<'a>) -> Result<Self> {
-        Ok(Self { stage, healthy: Healthy::steps(stage)?, sequels: Mutex::default() })
+        let scratch = TempDir::with_prefix("armtape-sweep-")
+            .explain("cannot make a temporary folder", "check TMPDIR")?;
+        let (shortcuts, sequels) = Default::default();
+        Ok(Self { stage, healthy: Healthy::steps(stage)?, shortcuts, scratch, sequels })
+    }
+
+    /// Does once what would be the same in many of these trials.
+    pub fn prepare(&mut self, trials: &[Trial]) -> Result<()> {
+        for (healthy, number) in self.healthy.iter().zip(1..) {
+            if trials.iter().filter(|trial| trial.step == number).count() >= WORTH_A_SHORTCUT {
+                let file = self.scratch.path().join(format!("{number}.tfplan"));
+                let shortcut = shortcut::saved_plan(self.stage, healthy, &file)?;
+                self.shortcuts.extend(shortcut.map(|step| (number, step)));
+            }
+        }
+        Ok(())
     }
 
     /// Each fault that would fire on the healthy run's traffic, aimed at one class of request.
@@ -58,7 +78,10 @@ impl<'a> Sweep<'a> {
         let mut run = self.stage.start(OnMiss::Emulate, None)?;
         run.resume(&healthy.before)?;
         let step = Step { faults: Some(vec![trial.fault.clone()]), ..healthy.step.clone() };
-        let ran = run.step(&step, std::slice::from_ref(&trial.fault))?;
+        let ran = run.step(
+            self.shortcuts.get(&trial.step).unwrap_or(&step),
+            std::slice::from_ref(&trial.fault),
+        )?;
         let mut judgement = if !run.summary().never_fired.is_empty() {
             Judgement::inconclusive("the fault never fired")
         } else if let Some(settled) = judge::step(healthy, &step, &ran, &world(&run)) {
@@ -121,3 +144,6 @@ fn go_on(run: &mut Run<'_>, healthy: &Healthy, succeeded: bool) -> Result<Judgem
 fn world(run: &Run<'_>) -> crate::case::World {
     run.world().expect("a sweep's runs all have the emulator")
 }
+
+/// Finding a shortcut takes two commands, and each use of it saves a quarter of one.
+const WORTH_A_SHORTCUT: usize = 10;

@@ -125,7 +125,9 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
         let mut consider = |candidate: &Candidate, class: &Class, once: Option<bool>| {
             let trial = candidate.aimed(class, number, healthy);
             let at = once.ok_or((number, class.started_by));
-            let key = (candidate.preset.clone(), class.kind.to_lowercase(), class.role, at);
+            let role =
+                if once.is_some() && class.role.is_write() { Role::Create } else { class.role };
+            let key = (candidate.preset.clone(), class.kind.to_lowercase(), role, at);
             if filter.wants(&trial)
                 && !tried.contains(&key)
                 && fires(&trial, &healthy.traffic, seed)
@@ -141,7 +143,8 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
                     // Only in a plan can a changed body show as drift.
                     (Family::Bodies, true, is_plan) => consider(candidate, &class, Some(is_plan)),
                     (Family::Bodies, false, _) => {}
-                    (Family::Refusals, ..) if reads || class.role == Role::Poll => {
+                    // A refusal that any request can get is the HTTP client's to handle.
+                    (Family::Refusals, ..) if candidate.roles.contains(&Role::Read) => {
                         consider(candidate, &class, Some(false))
                     }
                     _ => consider(candidate, &class, None),

@@ -1,6 +1,7 @@
 //! The top-level blocks of the Terraform files in one folder.
 
 mod risks;
+mod tree;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use hcl_edit::structure::Body;
 use serde_json::Value;
 
+use self::tree::{from_body, members, under};
 use crate::store::read_text;
 
 /// Files that do not parse are left out: Terraform will say what is wrong with them.
@@ -57,23 +59,13 @@ impl Configuration {
 
     /// The type of the backend, such as `azurerm`, `local` or `cloud`.
     pub fn backend(&self) -> Option<String> {
-        let json = self.json.iter().filter_map(|file| {
-            let backend = file["terraform"]["backend"]
-                .as_object()
-                .and_then(|backends| backends.keys().next().cloned());
-            backend.or(file["terraform"].get("cloud").map(|_| "cloud".to_owned()))
-        });
-        let settings = self
-            .native
-            .iter()
-            .flat_map(|file| file.get_blocks("terraform"))
-            .flat_map(|block| block.body.blocks());
-        let native = settings.filter_map(|block| match block.ident.as_str() {
-            "backend" => block.labels.first().map(|label| label.as_str().to_owned()),
+        let files = self.json.iter().cloned().chain(self.native.iter().map(from_body)).collect();
+        let settings = under(&files, "terraform");
+        members(&settings).into_iter().rev().find_map(|(name, block)| match name {
+            "backend" => members(block).first().map(|(kind, _)| (*kind).to_owned()),
             "cloud" => Some("cloud".to_owned()),
             _ => None,
-        });
-        json.chain(native).last()
+        })
     }
 
     /// The names of the sensitive variables, each with the strings in its default.
@@ -98,5 +90,20 @@ impl Configuration {
                 (name.clone(), super::variables::json_strings(&variable["default"]))
             }))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_backend_is_found_in_blocks_that_json_writes_as_lists() {
+        let folder = tempfile::tempdir().unwrap();
+        let text =
+            r#"{"terraform": [{"required_version": "1"}, {"backend": [{"azurerm": [{}]}]}]}"#;
+        fs::write(folder.path().join("main.tf.json"), text).unwrap();
+        let found = Configuration::mentioning(folder.path(), &["backend"]).backend();
+        assert_eq!(found.as_deref(), Some("azurerm"));
     }
 }

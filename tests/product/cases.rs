@@ -10,7 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use crate::support::{Folder, SUBSCRIPTION, checkout};
 
 /// A folder whose `./terraform` runs this script for every step, and has `put NAME` to make a group.
-fn scripted(script: &str) -> Folder {
+pub fn scripted(script: &str) -> Folder {
     let folder = Folder::new();
     let url = format!("https://management.azure.com{SUBSCRIPTION}/resourceGroups");
     let put = format!(
@@ -21,7 +21,7 @@ fn scripted(script: &str) -> Folder {
     folder
 }
 
-fn add_case(folder: &Folder, name: &str, spec: &str) {
+pub fn add_case(folder: &Folder, name: &str, spec: &str) {
     folder.write(&format!("{name}/main.tf"), "");
     folder.write(&format!("{name}/case.toml"), spec);
 }

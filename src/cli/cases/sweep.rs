@@ -64,7 +64,7 @@ impl Arguments {
         })?;
         say(&format!("running {} without faults", case.name));
         let stage = Stage::new(&case, variant.clone(), &options)?;
-        let sweep = Sweep::new(&stage)?;
+        let mut sweep = Sweep::new(&stage)?;
         let mut trials = sweep.trials(&self.filter);
         if trials.is_empty() {
             let remedy = "check --preset and --on against what `armtape sweep --list` shows";
@@ -82,6 +82,7 @@ impl Arguments {
             format_args!("cannot create {}", output.display()),
             "choose another with --output",
         )?;
+        sweep.prepare(&trials)?;
         let trials = self.try_all(&sweep, &trials, started)?;
         let results = Results { case: case.name.clone(), shard, filter: self.filter, spec, trials };
         self.findings.conclude(&results.sorted(), accepted, &self.reports)
