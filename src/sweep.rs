@@ -31,6 +31,7 @@ use self::healthy::{Healthy, fingerprint, unanswered};
 use self::judge::Judgement;
 use crate::case::{OnMiss, Run, Stage, Step};
 use crate::error::{Explain, Result};
+use crate::store::scratch_folder;
 
 /// A case that has run without faults, and is ready for its trials.
 pub struct Sweep<'a> {
@@ -48,7 +49,7 @@ type Outset = (usize, bool, String);
 
 impl<'a> Sweep<'a> {
     pub fn new(stage: &'a Stage<'a>) -> Result<Self> {
-        let scratch = TempDir::with_prefix("armtape-sweep-")
+        let scratch = scratch_folder("armtape-sweep-")
             .explain("cannot make a temporary folder", "check TMPDIR")?;
         let (shortcuts, sequels) = Default::default();
         Ok(Self { stage, healthy: Healthy::steps(stage)?, shortcuts, scratch, sequels })

@@ -8,11 +8,12 @@ use tempfile::TempDir;
 use zip::ZipArchive;
 
 use crate::error::{Explain, Result};
+use crate::store::scratch_folder;
 
 /// The case's folder, and the scratch folder that holds it.
 pub fn unpack(zip: &Path) -> Result<(PathBuf, TempDir)> {
     let unpack = || {
-        let scratch = TempDir::with_prefix("armtape-case-")?;
+        let scratch = scratch_folder("armtape-case-")?;
         let mut root = scratch.path().canonicalize()?;
         extract(File::open(zip)?, &root)?;
         // Zipping a folder puts that folder around everything.

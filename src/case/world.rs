@@ -20,8 +20,9 @@ impl World {
         let managed = resources.filter(|resource| resource["mode"] == "managed");
         let instances = managed.filter_map(|resource| resource["instances"].as_array()).flatten();
         let ids = instances.filter_map(|instance| instance["attributes"]["id"].as_str());
-        // An association's ID is two of ARM's, joined by a bar.
-        ids.filter(|id| id.starts_with('/') && !id.contains('|')).map(ResourceId::new).collect()
+        // azurerm puts a role definition's scope, or an association's other end, after a bar.
+        let ids = ids.filter_map(|id| id.split('|').next());
+        ids.filter(|id| id.starts_with('/')).map(ResourceId::new).collect()
     }
 
     /// In Azure, and not in the state.

@@ -20,7 +20,7 @@ pub use self::tether::Tethered;
 
 use self::providers::drop_hashes;
 use crate::error::{Error, Explain, Result};
-use crate::store::{read_text, write_private};
+use crate::store::{read_text, scratch_folder, write_private};
 use crate::terraform::{Configuration, Invocation};
 
 /// Removed when dropped.
@@ -41,7 +41,7 @@ impl Sandbox {
                 .and_then(|first| first.ancestors().find(holds_all))
                 .unwrap_or(Path::new("/"))
                 .to_owned();
-            let sandbox = Self { root: TempDir::with_prefix(PREFIX)?, base };
+            let sandbox = Self { root: scratch_folder(PREFIX)?, base };
             let mut budget = SIZE_LIMIT;
             sources.iter().try_for_each(|source| {
                 copy_tree(source, &sandbox.path_of(source), is_copied, &mut budget)
@@ -118,7 +118,7 @@ impl Sandbox {
     /// are, and so must not outlive this one.
     pub fn fork(&self, folder: &Path) -> Result<Self> {
         let fork = || {
-            let fork = Self { root: TempDir::with_prefix(PREFIX)?, base: self.base.clone() };
+            let fork = Self { root: scratch_folder(PREFIX)?, base: self.base.clone() };
             let is_own = |entry: &DirEntry| !entry.path().ends_with(PROVIDERS);
             copy_tree(self.root(), fork.root(), is_own, &mut { SIZE_LIMIT })?;
             let providers = self.path_of(folder).join(PROVIDERS);

@@ -45,8 +45,13 @@ pub fn step(healthy: &Healthy, step: &Step, ran: &Ran, world: &World) -> Option<
 /// The verdict on a step that ran with the fault lifted, if it was not as a healthy one is.
 pub fn sequel(healthy: &Healthy, step: &Step, ran: &Ran, world: &World) -> Option<Judgement> {
     let stuck = || {
-        Judgement::of(Verdict::Stuck, format!("the next {} fails: {}", step.verb(), error(ran)))
-            .shown_by(step, same_status(ran))
+        let detail = format!("the next {} fails: {}", step.verb(), error(ran));
+        // Where an ID in the state is not ARM's, as on a data plane, only the provider can tell.
+        let (verdict, output) = match ran.output.has(WANTS_IMPORT) {
+            true => (Verdict::Orphaned, vec![WANTS_IMPORT.to_owned()]),
+            false => (Verdict::Stuck, Vec::new()),
+        };
+        Judgement::of(verdict, detail).shown_by(step, Expect { output, ..same_status(ran) })
     };
     harm(healthy, step, ran, world).or_else(|| (!ran.succeeded()).then(stuck))
 }
@@ -139,6 +144,8 @@ fn error(ran: &Ran) -> String {
     shortened(&brief.unwrap_or(error), 400).into_owned()
 }
 
+const WANTS_IMPORT: &str = "needs to be imported into the State";
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -214,5 +221,9 @@ mod tests {
             (Verdict::Stuck, "the next apply fails: parsing the ID")
         );
         assert_eq!(stuck.steps[0].expect.status, Some(1));
+        let exists =
+            ran(End::Exited(1), "Error: this resource needs to be\nimported into the State");
+        let orphaned = sequel(&healthy, &healthy.step, &exists, &healthy.start).unwrap();
+        assert_eq!(orphaned.verdict, Verdict::Orphaned);
     }
 }

@@ -124,7 +124,8 @@ fn a_fault_that_never_fires_or_a_miss_is_inconclusive_and_no_pass() {
     let folder = one_group("mkdir \"$HOME/once\" && put shop; true");
     folder.sh(&format!("{SWEEP} --preset policy-denied")).exited(125).said("the fault never fired");
 
-    let folder = one_group("put shop | grep Succeeded || { put spare; put third; }; save");
+    let folder =
+        one_group("put shop | grep Succeeded || for it in shop shop a a a; do put $it; done; save");
     folder
         .sh("armtape emulate --record case/a.json -- sh -c './terraform apply; rm *.tfstate'")
         .succeeded();
