@@ -70,7 +70,7 @@ fn one_group(apply: &str) -> Folder {
 
 const SWEEP: &str = "armtape sweep case --terraform ./terraform";
 const CARELESS: &str = "put shop; save";
-const PERSISTENT: &str = "until put shop | grep Succeeded; do :; done; save";
+const PERSISTENT: &str = "until put shop | grep provisioningState; do :; done; save";
 
 #[test]
 fn a_false_success_fails_the_sweep_until_the_baseline_accepts_it() {
@@ -109,7 +109,7 @@ fn a_sweep_whose_faults_are_all_absorbed_has_no_finding_and_clears_old_ones() {
 
 #[test]
 fn a_failure_that_outlasts_its_fault_is_stuck_and_its_words_stay_text() {
-    let apply = "test ! -e broken && put shop | grep Succeeded && save && exit\n\
+    let apply = "test ! -e broken && put shop | grep provisioningState && save && exit\n\
         touch broken; echo; echo 'Error: <script>|`x`'; exit 1";
     let folder = one_group(apply);
     folder.sh(&format!("{SWEEP} --preset policy-denied")).exited(1).said("stuck-policy-denied");
@@ -124,8 +124,9 @@ fn a_fault_that_never_fires_or_a_miss_is_inconclusive_and_no_pass() {
     let folder = one_group("mkdir \"$HOME/once\" && put shop; true");
     folder.sh(&format!("{SWEEP} --preset policy-denied")).exited(125).said("the fault never fired");
 
-    let folder =
-        one_group("put shop | grep Succeeded || for it in shop shop a a a; do put $it; done; save");
+    let folder = one_group(
+        "put shop | grep provisioningState || for it in shop shop a a a; do put $it; done; save",
+    );
     folder
         .sh("armtape emulate --record case/a.json -- sh -c './terraform apply; rm *.tfstate'")
         .succeeded();
