@@ -43,7 +43,7 @@ fn main() {
 
 fn measure(exchanges: &[Exchange]) -> Vec<(String, String)> {
     let scratch = tempfile::tempdir().unwrap();
-    let (folder, har) = (scratch.path(), armtape::har::export(exchanges, "").to_string());
+    let (folder, har) = (scratch.path(), armtape::har::export(exchanges, ""));
     fs::write(folder.join("in.har"), &har).unwrap();
     let mut rows = vec![(
         "Exchanges; as HAR".to_owned(),

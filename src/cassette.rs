@@ -6,7 +6,7 @@ mod layout;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use format::{FORMAT, exchange_from_json, schema};
+pub use format::{exchange_from_json, schema};
 pub use layout::indented;
 
 use crate::arm::Identity;

@@ -92,8 +92,7 @@ impl Traffic {
 
     pub fn har(&self) -> PathBuf {
         self.made("traffic.har", |path| {
-            fs::write(path, armtape::har::export(&self.exchanges(SUBSCRIPTION), "").to_string())
-                .unwrap()
+            fs::write(path, armtape::har::export(&self.exchanges(SUBSCRIPTION), "")).unwrap()
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::error::{Error, Explain, Result};
 use crate::exchange::{Exchange, Origin};
 
 /// The version of the file format that this release writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;
 
 /// A recording of traffic to Azure Resource Manager.
 #[derive(Serialize, Deserialize, JsonSchema)]

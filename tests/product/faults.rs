@@ -22,7 +22,7 @@ const JSON: &str = "application/json; charset=utf-8";
 /// The emulator behind some faults.
 struct Azure {
     server: Server,
-    folder: Folder,
+    _folder: Folder,
 }
 
 impl Azure {
@@ -41,7 +41,7 @@ impl Azure {
 
     fn start(arguments: &str) -> Self {
         let folder = Folder::new();
-        Self { server: Server::start(&folder, arguments), folder }
+        Self { server: Server::start(&folder, arguments), _folder: folder }
     }
 
     fn try_send(&self, method: &str, url: &str, body: Option<Value>) -> io::Result<Answer> {

@@ -94,7 +94,7 @@ fn cassettes() {
 #[test]
 fn imports() {
     let exchanges = Cassette::from_json(&sample("tests/fixtures/format-1.json")).unwrap().exchanges;
-    let har = format!("{:#}", armtape::har::export(&exchanges, ""));
+    let har = armtape::har::export(&exchanges, "");
     let yaml = "interactions:\n- request:\n    body: !!binary e30=\n    headers: &h\n      Accept: [a]\n    method: PUT\n    uri: https://management.azure.com/a?b=c\n  \
                 response:\n    body: {string: '{}'}\n    headers: *h\n    status: {code: 200}\nversion: 1\n";
     let prefix = "2027-01-01T00:00:00.000Z [DEBUG] provider.terraform-provider-azurerm_v4.74.0:";

@@ -1,6 +1,7 @@
 //! `armtape faults`, `--fault` and `--faults`.
 
 use super::*;
+use crate::support::assert_current;
 use crate::support::checkout;
 
 #[test]
@@ -32,11 +33,7 @@ fn a_preset_shows_its_reports_its_parameters_and_its_rules_as_aimed() {
 #[test]
 fn the_schema_in_the_repository_is_current() {
     let current = Folder::new().sh("armtape faults --schema").succeeded().stdout;
-    let path = checkout("schemas/faults.schema.json");
-    if std::env::var_os("ARMTAPE_UPDATE").is_some() {
-        std::fs::write(&path, &current).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == current, "run this with ARMTAPE_UPDATE=1");
+    assert_current("schemas/faults.schema.json", &current);
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn faults_reach_traffic_that_is_forwarded_or_recorded() {
         let folder = Folder::new();
         let arguments = format!("{mode} --fault server-error --fault field-added");
         let server = Server::start_with(&folder, &arguments, &upstream.server.environment);
-        let (azure, url) = (Azure { server, folder }, format!("{}-{name}", group()));
+        let (azure, url) = (Azure { server, _folder: folder }, format!("{}-{name}", group()));
         assert_eq!([azure.put(&url, json!({})).status, upstream.get(&url).status], [500, 404]);
         assert_eq!(azure.put(&url, json!({})).status, 201);
         assert_eq!(azure.get(&url).json()["tags"]["created-by"], "policy");

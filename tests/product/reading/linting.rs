@@ -182,12 +182,5 @@ fn the_manual_has_every_rule() {
     let (before, rest) = manual.split_once(head).unwrap();
     let (_, after) = rest.split_once("\n\n").unwrap();
     let current = format!("{before}{head}{}\n{after}", rows.collect::<String>());
-    if std::env::var_os("ARMTAPE_UPDATE").is_some() {
-        std::fs::write(path, current).unwrap();
-    } else {
-        assert!(
-            manual == current,
-            "the table of rules is stale; run this test with ARMTAPE_UPDATE=1"
-        );
-    }
+    crate::support::assert_current("docs/reading-cassettes.md", &current);
 }

@@ -6,7 +6,7 @@ use armtape::redact::Rules;
 use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
-use crate::support::{Folder, checkout};
+use crate::support::{Folder, assert_current};
 
 const LOG: &str = "started\n\
     [DEBUG] GET https://a.blob.core.windows.net/b?sv=1&sig=planted%2Bone HTTP/1.1\n\
@@ -63,9 +63,5 @@ fn findings_can_be_narrowed_exempted_and_read_as_json() {
 #[test]
 fn the_schema_of_the_rules_file_is_current() {
     let current = serde_json::to_string_pretty(&Rules::schema()).unwrap() + "\n";
-    let path = checkout("schemas/redaction.schema.json");
-    if std::env::var_os("ARMTAPE_UPDATE").is_some() {
-        std::fs::write(&path, &current).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == current, "run this with ARMTAPE_UPDATE=1");
+    assert_current("schemas/redaction.schema.json", &current);
 }
