@@ -21,7 +21,7 @@ jobs:
       - bash: |
           chmod +x "$PIPELINE_WORKSPACE/armtape/armtape"
           # A shard fails only if it has no results. The verdict is merge's.
-          "$PIPELINE_WORKSPACE/armtape/armtape" sweep examples/basic --json \
+          "$PIPELINE_WORKSPACE/armtape/armtape" sweep modules/network --json \
             --shard "$SYSTEM_JOBPOSITIONINPHASE/$SYSTEM_TOTALJOBSINPHASE" > results.json || test -s results.json
       - publish: results.json
         artifact: shard-$(System.JobPositionInPhase)

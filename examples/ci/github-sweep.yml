@@ -23,7 +23,7 @@ jobs:
       - uses: ./armtape-source
         with:
           command: sweep
-          arguments: examples/basic
+          arguments: modules/network
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
       - uses: actions/upload-artifact@v4
         with:
