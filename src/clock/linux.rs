@@ -101,6 +101,7 @@ impl Vigil {
     /// grow rarer for as long as neither happens.
     fn keep(mut self, stop: &AtomicBool) {
         let (mut last_lull, mut last_event) = (None, Instant::now());
+        let mut last_jump: Option<Instant> = None;
         while !stop.load(SeqCst) {
             let lull = self.timeline.lull();
             if lull.is_some() && lull != last_lull {
@@ -108,7 +109,7 @@ impl Vigil {
                 self.skipped_in_lull = Duration::ZERO;
             }
             match lull.map_or(Err(Obstacle::NotNow), |lull| self.jump(lull, last_event.elapsed())) {
-                Ok(()) => last_event = Instant::now(),
+                Ok(()) => (last_event, last_jump) = (Instant::now(), Some(Instant::now())),
                 Err(Obstacle::Awake(thread)) => self.last_awake = Some(thread),
                 Err(Obstacle::NotNow) => {}
                 Err(Obstacle::Failed(error)) => tracing::trace!("no jump: {error}"),
@@ -119,7 +120,10 @@ impl Vigil {
                 }
             }
             let pause = (last_event.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            if pause < PAUSE_WORTH_ENDING {
+            if last_jump.is_none_or(|jump| jump.elapsed() > SPELL) {
+                // A healthy run on a recent provider never sleeps, and a look after each answer would be wasted.
+                thread::park_timeout(pause.clamp(USUAL_PAUSE, 2 * USUAL_PAUSE));
+            } else if pause < PAUSE_WORTH_ENDING {
                 thread::park_timeout(pause);
             } else {
                 self.timeline.doze(lull, pause);
@@ -197,6 +201,9 @@ impl Vigil {
 }
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const USUAL_PAUSE: Duration = Duration::from_millis(25);
+/// How long after one jump another is expected.
+const SPELL: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// Ending a pause costs the proxy a system call, which it should not pay on every request.
 const PAUSE_WORTH_ENDING: Duration = Duration::from_millis(10);
