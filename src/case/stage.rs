@@ -108,7 +108,7 @@ impl<'a> Stage<'a> {
             sandbox.unlock(&folder, source)?;
         }
         let original = invocation(&terraform, &[], &folder);
-        sandbox.initialise_with(&original, Some(terraform.clone()), &|| options.stop.is_set())?;
+        sandbox.initialise(&original, Some(terraform.clone()), &|| options.stop.is_set())?;
         options.provider.iter().try_for_each(|built| sandbox.install(&folder, built))?;
         let tape = cassette.map(|cassette| Arc::new(Tape::new(cassette)));
         Ok(Self { case, options, variant, sandbox, terraform, state, tape, catalog })

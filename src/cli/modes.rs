@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use self::options::{Common, OfflineOptions, OnMiss, Replacing};
+use self::options::{Common, OfflineOptions, Replacing};
 use super::{OWN_FAILURE, print, say};
+use crate::case::OnMiss;
 use crate::error::{Explain, Result};
 use crate::replay::Tape;
 use crate::run::sandbox::{self, Sandbox};
@@ -126,7 +127,7 @@ fn make_sandbox(
         initialised.map(|folder| Invocation::new(&common.words(), folder.path(), run::inherited()));
     let signals = RefCell::new(signals);
     for each in std::iter::once(invocation.clone()).chain(others) {
-        sandbox.initialise_with(&each, each.terraform(), &|| signals.borrow_mut().has_come())?;
+        sandbox.initialise(&each, each.terraform(), &|| signals.borrow_mut().has_come())?;
     }
     Ok(sandbox)
 }

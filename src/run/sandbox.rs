@@ -67,12 +67,8 @@ impl Sandbox {
 
     /// Makes the copy of a command's folder ready to use: local state, and the same workspace,
     /// modules and providers. What is not installed yet is fetched as the user's Terraform would.
-    pub fn initialise(&self, original: &Invocation) -> Result<()> {
-        self.initialise_with(original, original.terraform(), &|| false)
-    }
-
-    /// The same with this program, given up as soon as `gives_up` says so.
-    pub fn initialise_with(
+    /// It is given up as soon as `gives_up` says so.
+    pub fn initialise(
         &self,
         original: &Invocation,
         terraform: Option<PathBuf>,

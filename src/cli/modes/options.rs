@@ -78,15 +78,6 @@ pub struct OfflineOptions {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum OnMiss {
-    /// Answer with an error that explains it
-    #[default]
-    Fail,
-    /// Tolerate another api-version or body, and leave the rest to the emulator
-    Emulate,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 enum ClockChoice {
     /// Skip them where the system allows
     #[default]
