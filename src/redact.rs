@@ -33,7 +33,7 @@ pub use key::Key;
 pub use known::Lesson;
 pub use rewrite::Edit;
 pub use rules::Rules;
-pub use seal::seal;
+pub use seal::{seal, seal_state};
 pub use stand_in::{is_receipt, is_stand_in};
 pub use value::looks_generated;
 

@@ -91,6 +91,7 @@ impl Draft {
             .filter_map(|(call, it)| redactor.exchange(call, it));
         let exchanges = exchanges.map(Redacted::into_inner).collect();
 
+        state.iter().for_each(|state| redactor.learn_unseen_random(state, &cassette));
         let recorded =
             file_of(&cassette) + &state.as_ref().map(Value::to_string).unwrap_or_default();
         let recorded: HashSet<&str> = recorded.split('"').collect();

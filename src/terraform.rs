@@ -8,7 +8,13 @@ mod variables;
 use serde_json::Value;
 
 pub use configuration::Configuration;
-pub use invocation::{Invocation, Location};
+pub use invocation::{Invocation, Location, names_terraform};
+pub use variables::collection;
+
+/// Whether an environment variable can send a command to another state, or change what it does.
+pub fn steers_terraform(variable: &str) -> bool {
+    variable.starts_with("TF_CLI_ARGS") || ["TF_WORKSPACE", "TF_DATA_DIR"].contains(&variable)
+}
 
 /// Whether a state holds any resource that Terraform manages. One that cannot be read might.
 pub fn has_resources(state: &[u8]) -> bool {

@@ -4,12 +4,15 @@
 //! value, so the key's holder can ask of any value whether it was one of them.
 
 use foldhash::HashSet;
+use serde_json::Value;
 
+use super::known::Reach;
 use super::places::{Place, Places};
 use super::rewrite::Edit;
 use super::rules::{Class, Sort};
 use super::{Redactor, stand_in};
-use crate::cassette::About;
+use crate::cassette::{About, Cassette, StandIn, StandInKind};
+use crate::exchange::Body;
 
 impl Redactor {
     /// A value that a configuration has at `path`, such as `azurerm_key_vault_secret`, `value`.
@@ -34,7 +37,8 @@ impl Redactor {
         }
         let was_hidden =
             |stand_in: String| recorded.contains(&*stand_in) && !Sort::Common.has(value);
-        if was_hidden(stand_in::like(&self.key, value)) {
+        let like = stand_in::like(&self.key, value);
+        if was_hidden(stand_in::secret_receipt(&self.key, &like)) || was_hidden(like) {
             self.judge(Class::Secret, value);
         } else if was_hidden(stand_in::person(&self.key, value)) {
             self.judge(Class::Person, value);
@@ -51,6 +55,38 @@ impl Redactor {
             let is_listed = |word: &&str| stand_in::receipt(&self.key, word) == *receipt;
             if let Some(word) = windows.into_iter().find(is_listed) {
                 self.learn_word(word);
+            }
+        }
+    }
+
+    /// Learns the random values in a state that the traffic does not show. Each may be a part of a
+    /// password, or another spelling of one.
+    pub fn learn_unseen_random(&mut self, state: &Value, cassette: &Cassette) {
+        let lower =
+            |parts: &mut dyn Iterator<Item = &str>| parts.collect::<String>().to_lowercase();
+        let paths = lower(&mut cassette.exchanges.iter().map(|it| it.request.url.path()));
+        let sent = cassette.exchanges.iter().map(|it| &it.request.body);
+        let answered =
+            cassette.exchanges.iter().filter_map(|it| Some(&it.outcome.response()?.body));
+        let bodies = lower(&mut sent.chain(answered).filter_map(Body::text));
+        let resources = state["resources"].as_array().into_iter().flatten();
+        let random =
+            resources.filter(|it| it["type"] == "random_string" || it["type"] == "random_id");
+        for instance in random.filter_map(|it| it["instances"].as_array()).flatten() {
+            let spellings = ["id", "hex", "b64_url", "b64_std", "dec"];
+            for value in spellings.iter().filter_map(|it| instance["attributes"][it].as_str()) {
+                let lower = value.to_lowercase();
+                // A name often takes only the start of one.
+                let is_named = lower.get(..4).is_some_and(|start| paths.contains(start));
+                if value.len() >= 8
+                    && !is_named
+                    && !bodies.contains(&lower)
+                    && !stand_in::is_stand_in(value)
+                {
+                    let made = stand_in::word(&self.key, value);
+                    let stand_in = StandIn { kind: StandInKind::Word, value: made };
+                    self.known.learn(value, &stand_in, Reach::Anywhere);
+                }
             }
         }
     }

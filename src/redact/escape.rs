@@ -58,10 +58,7 @@ impl Escape {
     pub fn apply(self, text: &str) -> String {
         const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
         match self {
-            Self::Backslash => {
-                let quoted = serde_json::Value::from(text).to_string();
-                quoted[1..quoted.len() - 1].to_owned()
-            }
+            Self::Backslash => crate::text::json_escaped(text),
             Self::Percent => utf8_percent_encode(text, RESERVED).to_string(),
             Self::Entity => quick_xml::escape::escape(text).into_owned(),
             Self::Wrapping => text.to_owned(),

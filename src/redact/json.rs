@@ -49,6 +49,12 @@ impl Redactor {
                 }
                 (b'{' | b'[', Some(here)) => {
                     let is_object = *byte == b'{';
+                    let here = match open.last().and_then(|it| it.name.as_ref()) {
+                        Some(kind) if name == "value" && is_secure(&text[kind.range.clone()]) => {
+                            self.places.child(here, "secureSettings")
+                        }
+                        _ => here,
+                    };
                     let here = if is_object { here } else { self.places.items(here) };
                     open.push(Open { place: here, is_object, name: None, value: None });
                     (place, name) = ((!is_object).then_some(here), "");
@@ -74,9 +80,7 @@ impl Redactor {
                         }
                         (Some(here), Some(object)) => {
                             quoted.edit(text, &mut edits, |text| self.string(text, here));
-                            if name == "type"
-                                && text[quoted.range.clone()].eq_ignore_ascii_case("secureString")
-                            {
+                            if name == "type" && is_secure(&text[quoted.range.clone()]) {
                                 object.name = Some(quoted);
                             } else if name.eq_ignore_ascii_case("name") || name == "key" {
                                 object.name.get_or_insert(quoted);
@@ -176,6 +180,10 @@ impl Quoted {
             edits.push(Edit { range: start + range.start..start + range.end, text, ..edit });
         }
     }
+}
+
+fn is_secure(kind: &str) -> bool {
+    kind.eq_ignore_ascii_case("secureString") || kind.eq_ignore_ascii_case("secureObject")
 }
 
 /// The length of the number or the keyword that `bytes` starts with, or zero.

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Key;
-use super::spelling::{fold, folded, in_case_of, stands_alone};
+use super::spelling::{fold, folded, in_case_of, stands_alone, stands_apart};
 use super::stand_in::is_receipt;
 use crate::cassette::{StandIn, StandInKind};
 
@@ -44,6 +44,8 @@ pub(super) enum Reach {
     Anywhere,
     /// Not as part of a longer word: it is short enough to occur by chance.
     Alone,
+    /// Not as part of a name or a path either: it may well be in a resource's.
+    Apart,
 }
 
 /// Enough of a value to rule out nearly all other text, and too little to tell what it is.
@@ -243,7 +245,12 @@ impl Known {
             }
         };
         let (entry, reach) = &mut self.entries[position];
-        (*reach == Reach::Anywhere || stands_alone(text, &range)).then_some(())?;
+        match reach {
+            Reach::Anywhere => true,
+            Reach::Alone => stands_alone(text, &range),
+            Reach::Apart => stands_apart(text, &range),
+        }
+        .then_some(())?;
         let replacement = match entry {
             Entry::Hidden(stand_in) => Some(in_case_of(found, stand_in)),
             Entry::StandIn { occurs, .. } => {

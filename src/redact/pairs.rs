@@ -134,8 +134,8 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             let value = &text[range.clone()];
             let mut indentation =
                 bytes[..name.start].iter().rev().take(80).take_while(|byte| **byte != b'\n');
-            let fills_line = indentation.all(|byte| b" \t-".contains(byte))
-                && matches!(bytes.get(range.end), None | Some(b'\r' | b'\n'));
+            let fills_line =
+                indentation.all(|byte| b" \t-".contains(byte)) && ends_line(&text[range.end..]);
             let is_code = value.starts_with(['{', '[', '<', '|', '>', '('])
                 || (bytes[separator] == b'='
                     && (value.contains(['.', '('])
@@ -155,6 +155,12 @@ fn value_after(text: &str, name: &Range<usize>, separator: usize) -> Option<Valu
             })
         }
     }
+}
+
+/// Whether only space or a comment is left on the line.
+fn ends_line(rest: &str) -> bool {
+    let mut bytes = rest.bytes().take(80).skip_while(|byte| b" \t".contains(byte));
+    matches!(bytes.next(), None | Some(b'\r' | b'\n' | b'#'))
 }
 
 /// Whether a value has an expression such as `${var.name}` in it.

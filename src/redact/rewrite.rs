@@ -171,7 +171,13 @@ impl Redactor {
             }
         }
         self.known.find(text, |hit| {
-            if scope != Scope::Name || hit.reach == Reach::Anywhere {
+            let is_name = || self.names.contains(&text[hit.range.clone()].to_ascii_lowercase());
+            let counts = match hit.reach {
+                Reach::Anywhere => true,
+                Reach::Alone => scope != Scope::Name,
+                Reach::Apart => scope != Scope::Name && !is_name(),
+            };
+            if counts {
                 sightings.push(Sighting::new(
                     hit.range,
                     hit.replacement.map_or(What::Stays, What::Known),

@@ -1,18 +1,21 @@
 //! The last pass over a recording, which needs nothing but the key and the journal.
 
+use serde_json::Value;
+
 use super::known::{Learned, Lesson, Part};
 use super::places::Places;
 use super::traffic::Holds;
-use super::{Key, Purpose, Redacted, Redactor, Rules};
+use super::{Key, Purpose, Redacted, Redactor, Rules, stand_in};
 use crate::arm::Identity;
-use crate::cassette::Cassette;
+use crate::cassette::{Cassette, StandIn, StandInKind};
 
 /// Finishes a cassette: removes what was learned late, and lists the stand-ins and the caller.
 pub fn seal(key: &Key, mut cassette: Cassette, lessons: &[Lesson]) -> Redacted<Cassette> {
-    let mut sweeper = Redactor { purpose: Purpose::Sweep, ..Redactor::new(key, &Rules::builtin()) };
-    sweeper.catch_up();
+    let mut sweeper = sweeper(key, lessons);
     sweeper.learn_about(&cassette.about);
-    lessons.iter().for_each(|lesson| sweeper.known.recall(lesson));
+    for exchange in &cassette.exchanges {
+        sweeper.note_name(exchange.request.url.path().rsplit('/').next().unwrap_or_default());
+    }
     let data = Holds::Data(Places::ROOT);
     for exchange in &mut cassette.exchanges {
         sweeper.places.forget_if_large();
@@ -26,9 +29,36 @@ pub fn seal(key: &Key, mut cassette: Cassette, lessons: &[Lesson]) -> Redacted<C
     about.runs.iter_mut().for_each(|run| run.command = sweeper.rewritten(&run.command));
     about.stand_ins = sweeper.known.occurring().cloned().collect();
     about.stand_ins.sort();
+    let receipts: Vec<_> = receipts(key, lessons, &about.stand_ins).collect();
+    about.stand_ins.extend(receipts);
+    about.stand_ins.sort();
+    about.stand_ins.dedup();
     about.identity = identity(about.identity.take(), lessons);
     about.key_id = Some(key.id());
     Redacted(cassette)
+}
+
+/// Removes what was learned late from the state that a recording started from.
+pub fn seal_state(key: &Key, state: &Value, lessons: &[Lesson]) -> Redacted<Value> {
+    let swept = sweeper(key, lessons).rewritten(&state.to_string());
+    Redacted(serde_json::from_str(&swept).expect("edits stay within strings and numbers"))
+}
+
+fn sweeper(key: &Key, lessons: &[Lesson]) -> Redactor {
+    let mut sweeper = Redactor { purpose: Purpose::Sweep, ..Redactor::new(key, &Rules::builtin()) };
+    sweeper.catch_up();
+    lessons.iter().for_each(|lesson| sweeper.known.recall(lesson));
+    sweeper
+}
+
+/// For each secret that left no stand-in, as one does that was part of another.
+fn receipts(key: &Key, lessons: &[Lesson], listed: &[StandIn]) -> impl Iterator<Item = StandIn> {
+    lessons.iter().filter_map(|lesson| {
+        let Learned::Value { stand_in, .. } = &lesson.0 else { return None };
+        let kind = StandInKind::Secret;
+        (stand_in.kind == kind && listed.binary_search(stand_in).is_err())
+            .then(|| StandIn { kind, value: stand_in::secret_receipt(key, &stand_in.value) })
+    })
 }
 
 /// The first caller seen. A part that no request showed keeps its made-up default.

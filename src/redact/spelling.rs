@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::stand_in::is_guid;
 use crate::cassette::{StandIn, StandInKind};
 
 /// A value without the differences that do not make it another: letter case, and a form's `+`.
@@ -25,15 +26,22 @@ pub fn fold(byte: u8) -> u8 {
 
 /// A plain word does not stand alone in `Microsoft.Network` or `rg-prod`, nor a number in `1.2.3`.
 pub fn stands_alone(text: &str, range: &Range<usize>) -> bool {
+    match &text.as_bytes()[range.clone()] {
+        word if word.len() > 2 && word.iter().all(u8::is_ascii_alphabetic) => {
+            stands_apart(text, range)
+        }
+        mixed if mixed.iter().any(u8::is_ascii_alphabetic) => is_unjoined(text, range, b""),
+        _ => is_unjoined(text, range, b"."),
+    }
+}
+
+/// Whether it is no part of a longer name, host or path.
+pub fn stands_apart(text: &str, range: &Range<usize>) -> bool {
+    is_unjoined(text, range, b"-_./")
+}
+
+fn is_unjoined(text: &str, range: &Range<usize>, joiners: &[u8]) -> bool {
     let bytes = text.as_bytes();
-    let found = &bytes[range.clone()];
-    let joiners: &[u8] = if found.len() > 2 && found.iter().all(u8::is_ascii_alphabetic) {
-        b"-_./"
-    } else if found.iter().any(u8::is_ascii_alphabetic) {
-        b""
-    } else {
-        b"."
-    };
     let joins = |near: Option<&u8>, far: Option<&u8>| {
         near.is_some_and(|near| {
             near.is_ascii_alphanumeric()
@@ -47,7 +55,10 @@ pub fn stands_alone(text: &str, range: &Range<usize>) -> bool {
 /// The letter case of an ID or a name is often the very bug, so it carries over.
 pub fn in_case_of(found: &str, stand_in: &StandIn) -> StandIn {
     let value = match stand_in.kind {
-        StandInKind::Id if found.bytes().any(|byte| byte.is_ascii_uppercase()) => {
+        // A sensitive variable makes a secret of a subscription's ID.
+        kind if (kind == StandInKind::Id || is_guid(found))
+            && found.bytes().any(|byte| byte.is_ascii_uppercase()) =>
+        {
             stand_in.value.to_ascii_uppercase()
         }
         StandInKind::Word if found.chars().count() == stand_in.value.len() => {

@@ -79,9 +79,14 @@ pub fn receipt(key: &Key, word: &str) -> String {
     format!("{RECEIPT}{}-{}", word.len(), &digits(key, word)[..16])
 }
 
-/// Whether a listed stand-in is only the receipt for a word, and occurs nowhere.
+/// The same for a secret whose stand-in occurs nowhere.
+pub fn secret_receipt(key: &Key, stand_in: &str) -> String {
+    format!("{SECRET_RECEIPT}{}", &digits(key, stand_in)[..16])
+}
+
+/// Whether a listed stand-in is only a receipt, and occurs nowhere.
 pub fn is_receipt(value: &str) -> bool {
-    receipt_length(value).is_some()
+    receipt_length(value).is_some() || value.starts_with(SECRET_RECEIPT)
 }
 
 /// The length of the word that a receipt is for.
@@ -90,7 +95,7 @@ pub fn receipt_length(receipt: &str) -> Option<usize> {
 }
 
 /// An address in a reserved range. Neighbours stay neighbours, and a network's zeros stay zeros,
-/// so that ranges and prefixes remain valid.
+/// so that prefixes of 16 bits or more remain valid.
 pub fn address(key: &Key, address: IpAddr) -> String {
     match address {
         IpAddr::V4(address) => {
@@ -166,6 +171,7 @@ fn digits(key: &Key, value: &str) -> String {
 
 const ZEROS: &str = "00000000";
 const RECEIPT: &str = "redacted-word-";
+const SECRET_RECEIPT: &str = "redacted-part-";
 const BASE64_MARK: &str = "Redacted0";
 /// `{"alg":"none"}`
 const UNSIGNED: &str = "eyJhbGciOiJub25lIn0";

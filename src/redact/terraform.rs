@@ -1,5 +1,6 @@
 //! What Terraform knows to be secret: credentials, sensitive variables and sensitive state.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::rules::Class;
@@ -43,14 +44,14 @@ impl Redactor {
                 self.instance(&kind, instance);
             }
         }
+        let resources: HashSet<_> =
+            instances(&mut state).filter_map(|it| outline(&it["attributes"])).collect();
         let outputs = state.get_mut("outputs").and_then(Value::as_object_mut);
-        for output in
-            outputs.into_iter().flat_map(|it| it.values_mut()).filter(|it| it["sensitive"] == true)
-        {
-            output
-                .get_mut("value")
-                .into_iter()
-                .for_each(|value| self.hide_all(Class::Content, value));
+        for output in outputs.into_iter().flat_map(|it| it.values_mut()) {
+            // One sensitive attribute makes a whole resource sensitive, and it has been dealt with.
+            if output["sensitive"] == true && !is_among(&output["value"], &resources) {
+                self.hide_all(Class::Content, &mut output["value"]);
+            }
         }
         self.rewritten(&state.to_string())
     }
@@ -86,6 +87,21 @@ impl Redactor {
             Value::Number(number) => self.learn_secret(&number.to_string()),
             Value::Null | Value::Bool(_) => {}
         }
+    }
+}
+
+/// An object's ID and its number of fields, by which a copy of a resource is known.
+fn outline(object: &Value) -> Option<(String, usize)> {
+    Some((object["id"].as_str()?.to_owned(), object.as_object()?.len()))
+}
+
+/// Whether a value is one of these resources, or a collection of them.
+fn is_among(value: &Value, resources: &HashSet<(String, usize)>) -> bool {
+    match value {
+        _ if outline(value).is_some_and(|it| resources.contains(&it)) => true,
+        Value::Array(items) => items.iter().all(|it| is_among(it, resources)),
+        Value::Object(fields) => fields.values().all(|it| is_among(it, resources)),
+        _ => false,
     }
 }
 

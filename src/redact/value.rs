@@ -86,7 +86,7 @@ impl Redactor {
         {
             self.learn(value, &stand_in, reach);
         }
-        if kind == StandInKind::Id { in_case_of(value, &stand_in) } else { stand_in }
+        if is_guid(value) { in_case_of(value, &stand_in) } else { stand_in }
     }
 
     /// Hides a value if it must be hidden, and says what stands in its place.
@@ -224,9 +224,17 @@ fn reach(class: Class, kind: StandInKind, value: &str) -> Option<Reach> {
         _ if Sort::Common.has(value) => None,
         4..6 => is_sure.then_some(Reach::Alone),
         _ if is_word => is_sure.then_some(Reach::Alone),
+        _ if !is_sure && could_be_name(value) => Some(Reach::Apart),
         6..8 => Some(Reach::Alone),
         _ => Some(if is_number { Reach::Alone } else { Reach::Anywhere }),
     }
+}
+
+/// Settings and owners often repeat a part of a resource's name, which has to stay as it is.
+fn could_be_name(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        && !is_guid(value)
+        && !looks_generated(value)
 }
 
 /// Whether a value looks as if a machine drew it at random. Words, even run together, change

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
+use crate::text::json_escaped;
+
 /// One value and what takes its place.
 #[derive(Debug, Clone)]
 pub struct Pair {
@@ -100,11 +102,6 @@ fn is_word(before: &str, after: &str) -> bool {
         || before.ends_with("microsoft.")
         || (before.ends_with('"') && after.starts_with("\":"));
     stands_alone && !is_vocabulary
-}
-
-fn json_escaped(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
 }
 
 #[cfg(test)]

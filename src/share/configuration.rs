@@ -22,8 +22,8 @@ pub struct Editor<'a> {
     /// Every string in the cassette and the starting state.
     recorded: &'a HashSet<&'a str>,
     sources: Sources,
-    /// By the name of a variable or a local: the paths at which it is used.
-    uses: HashMap<String, Vec<Vec<String>>>,
+    /// By the name of a variable or a local: the paths at which it, or else any item in it, is used.
+    uses: HashMap<String, Vec<(Vec<String>, bool)>>,
     /// By name in the case. The last redaction is still to come.
     files: BTreeMap<String, String>,
 }
@@ -36,8 +36,8 @@ impl<'a> Editor<'a> {
     ) -> Self {
         let mut uses = HashMap::<_, Vec<_>>::default();
         for mention in sources.files.iter().flat_map(|source| &source.mentions) {
-            if let What::Reference(name) = &mention.what {
-                uses.entry(name.clone()).or_default().push(mention.path.clone());
+            if let What::Reference { name, any_item } = &mention.what {
+                uses.entry(name.clone()).or_default().push((mention.path.clone(), *any_item));
             }
         }
         Self { redactor, recorded, sources, uses, files: BTreeMap::new() }
@@ -115,7 +115,7 @@ impl<'a> Editor<'a> {
                     None => return Ok(None),
                 }
             }
-            What::Text(_) | What::Module(_) | What::Reference(_) => return Ok(None),
+            What::Text(_) | What::Module(_) | What::Reference { .. } => return Ok(None),
         };
         self.redactor.recall_value(&value, self.recorded);
         let redacted = self.redactor.value_at(&path, &value);
@@ -130,8 +130,10 @@ impl<'a> Editor<'a> {
                 return path;
             }
             for (position, name) in path.iter().enumerate() {
-                for used in self.uses.get(name).into_iter().flatten().filter(|it| !it.is_empty()) {
-                    let onward = [&used[..], &path[position + 1..]].concat();
+                let uses = self.uses.get(name).into_iter().flatten();
+                for (used, any_item) in uses.filter(|(used, _)| !used.is_empty()) {
+                    let within = path.get(position + 1 + usize::from(*any_item)..);
+                    let onward = [used, within.unwrap_or_default()].concat();
                     if paths.len() < 200 && !paths.contains(&onward) {
                         paths.push(onward);
                     }

@@ -27,8 +27,11 @@ pub enum What {
         file: String,
         is_encoded: bool,
     },
-    /// A use of the variable, the local or the field of this name.
-    Reference(String),
+    /// A use of the variable, the local or the field of this name, or with `any_item` of an item in it.
+    Reference {
+        name: String,
+        any_item: bool,
+    },
     /// The source of a module.
     Module(String),
     /// A `backend` or `cloud` block.
@@ -44,15 +47,18 @@ pub const IN_MODULE: &str = "${path.module}/";
 
 /// The mentions in a file, each before those that lie within it.
 pub fn mentions(body: &Body) -> Vec<Mention> {
-    let mut walk = Walk { path: Vec::new(), is_named: true, depth: 0, mentions: Vec::new() };
+    let mut walk = Walk { is_named: true, ..Walk::default() };
     walk.visit_body(body);
     walk.mentions
 }
 
+#[derive(Default)]
 struct Walk {
     path: Vec<String>,
     is_named: bool,
     depth: usize,
+    /// The enclosing blocks with a `for_each`: the name of each one's iterator, and one for its collection.
+    loops: Vec<(String, String)>,
     mentions: Vec<Mention>,
 }
 
@@ -74,6 +80,9 @@ impl Walk {
 
     fn call(&mut self, call: &FuncCall) {
         let name = call.name.name.as_str();
+        if name == "lookup" {
+            return self.lookup(call);
+        }
         for (position, argument) in call.args.iter().enumerate() {
             let path = match name {
                 _ if PASSING.contains(&name) => self.path.clone(),
@@ -86,6 +95,54 @@ impl Walk {
             self.at(path, |walk| walk.visit_expr(argument));
         }
     }
+
+    /// `lookup(map, key, default)`
+    fn lookup(&mut self, call: &FuncCall) {
+        let map = call.args.get(0).and_then(|it| self.reference(it.as_traversal()?));
+        if let Some(What::Reference { name, .. }) = map {
+            let key = call.args.get(1).and_then(Expression::as_str);
+            let name = key.map_or(name, str::to_owned);
+            self.add(call.span(), What::Reference { name, any_item: key.is_none() });
+        }
+        for (position, argument) in call.args.iter().enumerate() {
+            let path = if position == 2 { self.path.clone() } else { Vec::new() };
+            self.at(path, |walk| walk.visit_expr(argument));
+        }
+    }
+
+    fn template(&mut self, elements: &[&Element]) {
+        let literal = |position: Option<usize>| {
+            position.and_then(|it| elements.get(it)?.as_literal()).map_or("", |it| it.as_str())
+        };
+        for (position, element) in elements.iter().enumerate() {
+            let label = label(literal(position.checked_sub(1)), literal(Some(position + 1)));
+            self.at(label.into_iter().collect(), |walk| walk.visit_element(element));
+        }
+    }
+
+    fn reference(&self, traversal: &Traversal) -> Option<What> {
+        let mut steps = traversal.operators.iter().rev().map(|operator| match operator.value() {
+            TraversalOperator::GetAttr(name) => Ok(name.as_str()),
+            TraversalOperator::Index(key) => key.as_str().ok_or(key.is_number()),
+            _ => Err(true),
+        });
+        // A list's items have the path of the list, and a map's have one step more.
+        let any_item = steps.clone().next()? == Err(false);
+        let name = steps.find_map(Result::ok)?;
+        let root = traversal.expr.as_variable()?.as_str();
+        let looped = self.loops.iter().rfind(|(iterator, _)| iterator == root);
+        match (root, name, looped) {
+            ("terraform", "workspace", _) => Some(What::Workspace),
+            (_, "value", Some((_, collection))) if traversal.operators.len() == 1 => {
+                Some(What::Reference { name: collection.clone(), any_item: true })
+            }
+            (_, "key", Some(_)) => None,
+            ("var" | "local", ..) | (.., Some(_)) => {
+                Some(What::Reference { name: name.to_owned(), any_item })
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Visit for Walk {
@@ -96,6 +153,12 @@ impl Visit for Walk {
             self.is_named = matches!(kind, "variable" | "locals" | "module");
         }
         self.depth += 1;
+        let enclosing = self.loops.len();
+        if block.body.has_attribute("for_each") {
+            let iterator = if kind == "dynamic" { label } else { "each" };
+            let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
+            self.loops.push((iterator.to_owned(), format!("<{}>", labels.join("."))));
+        }
         match (self.depth, kind) {
             (2, "backend" | "cloud") if self.path == ["terraform"] => {
                 self.add(block.span(), What::Backend)
@@ -113,6 +176,7 @@ impl Visit for Walk {
             (_, "content") => self.visit_body(&block.body),
             _ => self.below(kind, |walk| walk.visit_body(&block.body)),
         }
+        self.loops.truncate(enclosing);
         self.depth -= 1;
     }
 
@@ -120,6 +184,12 @@ impl Visit for Walk {
         match attribute.value.as_str() {
             Some(source) if self.path == ["module"] && attribute.has_key("source") => {
                 self.add(attribute.value.span(), What::Module(source.to_owned()))
+            }
+            None if attribute.has_key("for_each") => {
+                let collection = self.loops.last().map(|(_, collection)| collection.clone());
+                let was_named = std::mem::replace(&mut self.is_named, true);
+                self.at(collection.into_iter().collect(), |walk| walk.visit_expr(&attribute.value));
+                self.is_named = was_named;
             }
             _ => self.below(attribute.key.as_str(), |walk| walk.visit_expr(&attribute.value)),
         }
@@ -135,7 +205,7 @@ impl Visit for Walk {
 
     fn visit_expr(&mut self, expression: &Expression) {
         if let Some(what) =
-            constant(expression).or_else(|| expression.as_traversal().and_then(reference))
+            constant(expression).or_else(|| self.reference(expression.as_traversal()?))
         {
             self.add(expression.span(), what);
         }
@@ -149,7 +219,11 @@ impl Visit for Walk {
             Expression::Array(_) | Expression::Object(_) | Expression::Parenthesis(_) => {
                 visit::visit_expr(self, expression)
             }
-            // What goes into an index or a template is not the value itself.
+            Expression::StringTemplate(template) => self.template(&Vec::from_iter(template.iter())),
+            Expression::HeredocTemplate(heredoc) => {
+                self.template(&Vec::from_iter(heredoc.template.iter()))
+            }
+            // What goes into an index or an operation is not the value itself.
             _ => self.at(Vec::new(), |walk| visit::visit_expr(walk, expression)),
         }
     }
@@ -184,16 +258,14 @@ fn constant(expression: &Expression) -> Option<What> {
     }
 }
 
-fn reference(traversal: &Traversal) -> Option<What> {
-    let name = traversal.operators.iter().rev().find_map(|operator| match operator.value() {
-        TraversalOperator::GetAttr(name) => Some(name.as_str()),
-        _ => None,
-    })?;
-    match (traversal.expr.as_variable()?.as_str(), name) {
-        ("var" | "local", _) => Some(What::Reference(name.to_owned())),
-        ("terraform", "workspace") => Some(What::Workspace),
-        _ => None,
+/// What the text round an interpolation calls it, as in `Password=${...};` or `://user:${...}@host`.
+fn label(before: &str, after: &str) -> Option<String> {
+    if before.ends_with(':') && after.starts_with('@') {
+        return Some("password".to_owned());
     }
+    let named = before.trim_end_matches([' ', '"', '\'']).strip_suffix(['=', ':'])?;
+    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-';
+    named.trim_end_matches([' ', '"', '\'']).rsplit(|it| !is_name(it)).next().map(str::to_owned)
 }
 
 /// Functions whose result is, as far as secrecy goes, their arguments.

@@ -7,13 +7,11 @@ use crate::case::{Expect, Outcome, Output, Requests, Step};
 use crate::cassette::{Cassette, Run};
 use crate::error::{Error, Result};
 use crate::exchange::Exchange;
+use crate::terraform::names_terraform;
 
 /// A command's verb and options, less those that the case has other means for.
 pub fn arguments(command: &[String]) -> Vec<String> {
-    let is_terraform = |word: &&String| {
-        std::path::Path::new(word).file_stem().is_some_and(|it| it == "terraform" || it == "tofu")
-    };
-    let mut words = command.iter().skip_while(|word| !is_terraform(word)).skip(1);
+    let mut words = command.iter().skip_while(|word| !names_terraform(word)).skip(1);
     let mut kept: Vec<String> = Vec::new();
     while let Some(word) = words.next() {
         let (name, value) = word

@@ -1,13 +1,12 @@
 //! The values that a command gives to variables, from wherever it gets them, as one file.
 
-use hcl_edit::expr::Expression;
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::sources::{parse_json, parse_native};
 use crate::error::Result;
 use crate::store::read_text;
-use crate::terraform::Invocation;
+use crate::terraform::{Invocation, collection};
 
 /// A `terraform.tfvars` with the value that wins for each of the `declared` variables.
 pub fn gathered(
@@ -61,8 +60,6 @@ fn inert(value: &Value) -> String {
     value.to_string().replace("${", "$${").replace("%{", "%%{")
 }
 
-/// A list or a map is typed as an expression, and a string as it is.
 fn typed(value: &str) -> String {
-    let is_expression = value.starts_with(['[', '{']) && value.parse::<Expression>().is_ok();
-    if is_expression { value.to_owned() } else { quoted(value) }
+    if collection(value).is_some() { value.to_owned() } else { quoted(value) }
 }

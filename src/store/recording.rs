@@ -232,15 +232,12 @@ impl Claim {
         let appends = plan.existing == Existing::Append && path.path().exists();
         let earlier = if appends { read_cassette(path.path())? } else { Cassette::default() };
         let sealed = Sealed { path, exchanges: exchanges.len() };
-        let cassette = redact::seal(
-            &self.store.key()?,
-            continued(earlier, plan.run.clone(), exchanges),
-            lessons,
-        );
+        let key = self.store.key()?;
+        let cassette = redact::seal(&key, continued(earlier, plan.run.clone(), exchanges), lessons);
         let staged = files::stage_cassette(sealed.path.path(), &cassette)?;
-        if !appends {
-            self.keep_starting_state(&sealed.path)?;
-        }
+        let kept = self.store.starting_state_file(&sealed.path);
+        let start = if appends { kept.clone() } else { self.folder.join(START) };
+        Self::keep_starting_state(&start, &kept, &key, lessons)?;
         plan.sealed = file_fingerprint(staged.written());
         // This only spares a second copy after a crash just here, so a full disk need not stop the sealing.
         let _ = self.note(&plan);
@@ -248,13 +245,20 @@ impl Claim {
         self.discard().map(|()| Some(sealed))
     }
 
-    fn keep_starting_state(&self, cassette: &CassettePath) -> Result<()> {
-        let kept = self.store.starting_state_file(cassette);
-        match fs::read(self.folder.join(START)) {
-            Ok(state) => write_private(&kept, &state),
-            Err(_) if kept.exists() => fs::remove_file(&kept)
+    /// `source` is this run's own, or the one already kept if this run is appended.
+    fn keep_starting_state(
+        source: &Path,
+        kept: &Path,
+        key: &Key,
+        lessons: &[Lesson],
+    ) -> Result<()> {
+        match fs::read(source).ok().and_then(|state| serde_json::from_slice(&state).ok()) {
+            Some(state) => {
+                write_private(kept, redact::seal_state(key, &state, lessons).to_string().as_bytes())
+            }
+            None if kept.exists() => fs::remove_file(kept)
                 .explain(format_args!("cannot delete {}", kept.display()), WRITABLE),
-            Err(_) => Ok(()),
+            None => Ok(()),
         }
     }
 

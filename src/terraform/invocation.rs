@@ -108,17 +108,12 @@ impl Invocation {
 
     /// Whether the command is Terraform or OpenTofu itself.
     pub fn is_terraform(&self) -> bool {
-        self.words
-            .first()
-            .and_then(|program| Path::new(program).file_stem())
-            .is_some_and(|name| name == "terraform" || name == "tofu")
+        self.words.first().is_some_and(|program| names_terraform(program))
     }
 
     /// The Terraform to run for armtape's own errands: the command's, or else one on the path.
     pub fn terraform(&self) -> Option<PathBuf> {
-        let named = self.words.iter().filter(|word| {
-            Path::new(word).file_stem().is_some_and(|name| name == "terraform" || name == "tofu")
-        });
+        let named = self.words.iter().filter(|word| names_terraform(word));
         let in_script = self
             .words
             .iter()
@@ -204,6 +199,11 @@ impl Invocation {
             }
         })
     }
+}
+
+/// Whether a word of a command is the program Terraform or OpenTofu.
+pub fn names_terraform(word: &str) -> bool {
+    Path::new(word).file_stem().is_some_and(|name| name == "terraform" || name == "tofu")
 }
 
 #[cfg(test)]

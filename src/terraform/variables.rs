@@ -37,11 +37,7 @@ impl Invocation {
                 .options("var")
                 .filter_map(|option| option.strip_prefix(&name)?.strip_prefix('='));
             for typed in assigned.chain(self.variable(&format!("TF_VAR_{name}"))) {
-                // A list or a map is typed as an expression, and a string as it is.
-                let inner = typed
-                    .starts_with(['[', '{'])
-                    .then(|| typed.parse::<Expression>().ok())
-                    .flatten();
+                let inner = collection(typed);
                 values.extend(
                     inner.map_or(vec![typed.to_owned()], |expression| strings(&expression)),
                 );
@@ -58,6 +54,11 @@ impl Invocation {
             .filter(|path| path.to_string_lossy().trim_end_matches(".json").ends_with(".tfvars"));
         found.chain(self.options("var-file").map(|file| self.folder.join(file))).collect()
     }
+}
+
+/// A variable's value as typed in a command: a list or a map is an expression, and a string is itself.
+pub fn collection(typed: &str) -> Option<Expression> {
+    typed.starts_with(['[', '{']).then(|| typed.parse().ok()).flatten()
 }
 
 pub(super) fn strings(expression: &Expression) -> Vec<String> {

@@ -4,14 +4,14 @@
 use armtape::arm::{Story, poll_key};
 use armtape::cassette::StandInKind;
 use armtape::exchange::{Body, Exchange};
-use armtape::redact::Rules;
+use armtape::redact::{Rules, is_receipt, seal_state};
 use armtape::scan;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use http::HeaderName;
 use serde_json::{Value, json};
 
-use super::recording::{Recording, SUBSCRIPTION, answer, exchange, file};
+use super::recording::{Recording, SUBSCRIPTION, answer, exchange, file, key};
 
 const THING: &str = "PUT Microsoft.Test/things/a";
 const GUID: &str = "c9a41f07-2b6e-4d35-a7c8-90e1d2f3b4a5";
@@ -149,7 +149,9 @@ fn json_names() {
         accessTokenString registrationInfo.token sshKeyPair.privateKey pfxBlob certificateValue fairPlayPfx \
         protectedSettings.a.b[] customData parameters.adminPassword.value sshPassword runAsPassword applicationSecret \
         encryptedCredential functionKey acrToken scriptUrlSasToken storageContainerWriteSas authHeader decryptionKey \
-        activationCode pat triggerUri scriptContent tags.Creator tags.owner systemData.createdBy";
+        activationCode pat triggerUri scriptContent tags.Creator tags.owner systemData.createdBy \
+        administratorLogin volumes[].secret.chosen credentials.authorization.parameter customHeaders.Chosen \
+        deliveryAttributeMappings[].properties.value settings.script";
     for path in secret.split_whitespace() {
         assert_gone(&exchange(THING, nested(path, PLAIN), ""), PLAIN);
     }
@@ -193,6 +195,12 @@ fn places_that_depend_on_the_request() {
         ("POST Microsoft.Web/sites/a/host/default/listkeys", nested("functionKeys.myname", PLAIN)),
         ("GET Microsoft.Network/connections/a/sharedkey", nested("value", PLAIN)),
         (THING, json!({"chosen": {"value": PLAIN, "type": "SecureString"}})),
+        (THING, json!({"chosen": {"type": "SecureObject", "value": {"a": [PLAIN]}}})),
+        ("PUT Microsoft.Resources/deploymentScripts/a", nested("properties.arguments", PLAIN)),
+        (
+            "PUT Microsoft.Compute/virtualMachines/a/runCommands/b",
+            json!({"properties": {"parameters": [{"name": "chosen", "value": PLAIN}]}}),
+        ),
         ("GET https://graph.microsoft.com/v1.0/me", nested("displayName", PLAIN)),
     ] {
         let sent = if line.starts_with("PUT") { body.to_string() } else { String::new() };
@@ -250,6 +258,8 @@ fn shapes_under_any_name() {
         (format!("https://hooks.slack.com/services/T0/B0/{RANDOM}"), RANDOM),
         ("in fabrikam.onmicrosoft.com".to_owned(), "fabrikam"),
         (format!("User Id = a; Password = {PLAIN}; B = c"), PLAIN),
+        (format!("user: a\npassword: {PLAIN} # rotate it\n"), PLAIN),
+        (format!("<set-header name=\"x-api-key\">\n<value>{PLAIN}</value></set-header>"), PLAIN),
         ("20.50.2.1,20.50.2.19".to_owned(), "20.50.2"),
     ]);
     for (text, private) in texts {
@@ -407,7 +417,7 @@ fn the_caller_is_named_by_stand_ins_and_the_login_is_not_stored() {
             .unwrap()
             .starts_with(&format!("{} Redacted-", identity.tenant))
     );
-    assert_eq!(cassette.about.stand_ins.len(), 3);
+    assert_eq!(cassette.about.stand_ins.iter().filter(|it| !is_receipt(&it.value)).count(), 3);
 }
 
 #[test]
@@ -465,6 +475,53 @@ fn what_terraform_knows_is_learned() {
     );
     assert!(!state.to_string().contains("from-"));
     assert!(cassette.contains(state["outputs"]["a"]["value"][0].as_str().unwrap()));
+}
+
+#[test]
+fn a_setting_that_is_part_of_a_name_leaves_the_name_alone() {
+    let settings =
+        json!({"properties": {"A": "managedidentity", "B": "orders-api", "C": "orders-in"}});
+    let named =
+        json!({"name": "orders-in", "type": "Microsoft.ManagedIdentity/a", "b": "rg-orders-api"});
+    let line = "PUT Microsoft.ManagedIdentity/orders-api-1/queues/orders-in";
+    let cassette = Recording::new()
+        .add(&exchange("PUT Microsoft.Web/sites/a/config/appsettings", settings, ""))
+        .add(&exchange(line, "", &named))
+        .add(&exchange(THING, "", "'orders-api' is not valid"))
+        .seal();
+
+    let [settings, resource, error] = &cassette.exchanges[..] else { panic!() };
+    assert_eq!(settings.request.body.text().unwrap().matches("Redacted").count(), 3);
+    assert!(resource.request.url.path().ends_with(&line[4..]));
+    assert_eq!(answer(resource).json().unwrap(), named);
+    assert!(answer(error).text().unwrap().starts_with("'Redacted"));
+}
+
+#[test]
+fn what_is_only_marked_sensitive_keeps_the_evidence() {
+    let account = json!({"id": "/a", "account_kind": "StorageV2"});
+    let mut recording = Recording::new();
+    recording.redactor.learn_secret(GUID);
+    recording.redactor.learn_state(&json!({
+        "outputs": {"all": {"value": {"main": account}, "sensitive": true}},
+        "resources": [{"type": "a", "instances": [{"attributes": account}]}],
+    }));
+    let text = format!("StorageV2 {GUID} {}", GUID.to_uppercase());
+    let cassette = recording.add(&exchange(THING, "", text)).seal();
+    let words: Vec<_> = answer(&cassette.exchanges[0]).text().unwrap().split(' ').collect();
+    assert_eq!(words, ["StorageV2", &words[1].to_lowercase(), &words[1].to_uppercase()]);
+    assert_ne!(words[1], GUID);
+}
+
+#[test]
+fn the_starting_state_loses_what_is_learned_after_it() {
+    let mut recording = Recording::new();
+    let state =
+        recording.redactor.state(&nested("resources[].instances[].attributes.result", RANDOM));
+    assert!(state.to_string().contains(RANDOM));
+    recording.add(&exchange(THING, nested("adminPassword", RANDOM), ""));
+    let sealed = seal_state(&key(), &state, &recording.redactor.take_lessons());
+    assert!(!sealed.to_string().contains(RANDOM));
 }
 
 #[test]

@@ -42,6 +42,35 @@ resource "azurerm_linux_virtual_machine" "main" {
   name = "vm-${terraform.workspace}"
 }
 
+variable "entries" {
+  default = { kept-entry = "planted-in-a-loop" }
+}
+variable "logins" {
+  default = { sql = "planted-by-index", vm = "planted-by-lookup", other = "kept-other" }
+}
+variable "part" {
+  default = "planted-in-a-part"
+}
+variable "inner" {
+  default = "planted-inside-a-setting"
+}
+
+resource "azurerm_key_vault_secret" "each" {
+  for_each = var.entries
+  name     = each.key
+  value    = each.value
+}
+
+resource "azurerm_container_app" "main" {
+  first_password  = var.logins["sql"]
+  second_password = lookup(var.logins, "vm")
+  note            = "Server=${var.logins["other"]};Password=${var.part};"
+  env {
+    name  = "DB"
+    value = "planted-in-a-block"
+  }
+}
+
 resource "azurerm_storage_blob" "main" {
   source = "upload.txt"
 }
@@ -77,17 +106,26 @@ fn a_configuration_loses_its_secrets_and_its_backend_and_keeps_what_it_reads() {
         folder.write(name, text);
     }
     folder.write("root/.terraform/environment", "live");
-    let sent =
-        exchange("PUT Microsoft.Test/things/a", json!({"password": "planted-and-recorded"}), "");
+    let sent = exchange(
+        "PUT Microsoft.Test/things/a",
+        json!({
+            "password": "planted-and-recorded",
+            "appSettings": {"DB": "postgres://app:planted-inside-a-setting@db.test/app"},
+            "name": "shop-keptsuffix",
+        }),
+        "",
+    );
     let cassette = Recording::new().add(&sent).seal();
     let stand_in = cassette.exchanges[0].request.body.json().unwrap()["password"].to_string();
     let resource = |kind: &str, name: &str| json!({"mode": "managed", "type": kind, "name": name});
+    let random = |value: &str| json!({"type": "random_string", "instances": [{"attributes": {"id": value, "result": value}}]});
     let chdir = format!("-chdir={}", folder.path("root").display());
     let draft = Draft::new(Material {
         cassette,
-        state: Some(
-            json!({"resources": [resource("aws_instance", "planted"), resource("azurerm_subnet", "kept-resource")]}),
-        ),
+        state: Some(json!({"resources": [
+            resource("aws_instance", "planted"), resource("azurerm_subnet", "kept-resource"),
+            random("plantedrandom"), random("keptsuffix"),
+        ]})),
         key: key(),
         rules: Rules::builtin(),
         command: ["terraform", &chdir, "apply", "-var", "chained=plantedword"]
@@ -110,12 +148,15 @@ fn a_configuration_loses_its_secrets_and_its_backend_and_keeps_what_it_reads() {
         "\"./outside/1/app\"",
         "\"outside/2/id.pub\"",
         "kept-key",
+        "kept-entry",
+        "kept-other",
         "vm-${\"live\"}",
         "password = string",
     ] {
         assert!(main.contains(kept), "{kept} is not in {main}");
     }
-    for kept in ["kept-note", "kept-resource", "ssh-rsa AAAAB3NzaC1yc2E= redacted"] {
+    for kept in ["kept-note", "kept-resource", "\"keptsuffix", "ssh-rsa AAAAB3NzaC1yc2E= redacted"]
+    {
         assert!(all.contains(kept), "{kept} is not in {all}");
     }
 }
