@@ -28,14 +28,14 @@ pub use outcome::{Outcome, StepOutcome};
 pub use output::Output;
 pub use results::{CaseResult, Results};
 pub use run::{Checkpoint, End, Ran, Run};
-pub use spec::{OnMiss, Span, Spec, Step, schema};
+pub use spec::{OnMiss, Spec, Step, schema};
 pub use stage::{Options, Stage, Variant};
 pub use world::World;
 
 use crate::error::{Error, Explain, Result};
 use crate::run::sandbox::{is_copied, sources};
-use crate::store::{read_text, write_atomically};
-use crate::terraform::Configuration;
+use crate::store::{fingerprint, read_text, write_atomically};
+use crate::terraform::{Configuration, Invocation};
 use crate::{fault, mistake};
 
 /// The file that describes a case.
@@ -104,17 +104,22 @@ impl Case {
         self.unpacked.is_some()
     }
 
-    /// Copies its files, over those of an earlier copy.
-    pub fn copy_to(&self, folder: &Path) -> Result<()> {
-        for entry in
-            WalkDir::new(&self.root).into_iter().flatten().filter(|it| it.file_type().is_file())
-        {
+    /// Copies its files to a folder in `parent` that is named after them, so that no two cases mix.
+    pub fn copy_into(&self, parent: &Path) -> Result<PathBuf> {
+        let entries = WalkDir::new(&self.root).sort_by_file_name().into_iter().flatten();
+        let (mut files, mut prints) = (Vec::new(), String::new());
+        for entry in entries.filter(|it| it.file_type().is_file()) {
             let content = std::fs::read(entry.path())
                 .explain(format_args!("cannot read {}", self.name), WHAT)?;
-            let inner = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
-            write_atomically(&folder.join(inner), &content)?;
+            let inner = entry.path().strip_prefix(&self.root).unwrap_or(entry.path()).to_owned();
+            prints.extend([&*inner.to_string_lossy(), &fingerprint(&content)]);
+            files.push((inner, content));
         }
-        Ok(())
+        let folder = parent.join(format!("case-{}", &fingerprint(prints.as_bytes())[..8]));
+        files
+            .iter()
+            .try_for_each(|(inner, content)| write_atomically(&folder.join(inner), content))?;
+        Ok(folder)
     }
 
     /// The folder of the root module.
@@ -135,7 +140,26 @@ impl Case {
         if self.folder().join("terraform.d").exists() {
             risks.insert("terraform.d, from which Terraform installs providers".to_owned());
         }
+        risks.extend(self.spec.steps.iter().flat_map(|step| self.risks_of(step)));
         risks.into_iter().collect()
+    }
+
+    fn risks_of(&self, step: &Step) -> Vec<String> {
+        let (words, folder) = (step.words(), self.folder());
+        let command = Invocation::new(&words, &folder, Vec::new());
+        let written = ["out", "backup", "backup-out", "generate-config-out"];
+        let outside = written.into_iter().flat_map(|name| command.options(name)).filter(|file| {
+            Path::new(file).has_root() || !path_clean::clean(folder.join(file)).starts_with(&folder)
+        });
+        let is_plan = |word: &&String| {
+            step.verb() == "apply"
+                && folder.join(word).is_file()
+                && command.options("var-file").all(|file| file != *word)
+        };
+        let plans = words.iter().filter(is_plan);
+        let plans = plans
+            .map(|file| format!("the saved plan {file}, which has a configuration of its own"));
+        outside.map(|file| format!("a step that writes to {file}")).chain(plans).collect()
     }
 
     /// The rules for a list of presets and rule files.
@@ -144,7 +168,7 @@ impl Case {
             true => fault::parse(fault, &read_text(&self.path(fault))?),
             false => fault::preset(fault),
         });
-        Ok(rules.collect::<Result<Vec<_>>>()?.concat())
+        fault::joined(rules)
     }
 
     fn read_spec(&mut self, text: &str) -> Result<()> {
@@ -187,7 +211,7 @@ pub fn slug(text: &str) -> String {
     match slug.floor_char_boundary(100) {
         0 => "case".to_owned(),
         end if end == slug.len() => slug,
-        end => format!("{}-{}", &slug[..end], &crate::store::fingerprint(text.as_bytes())[..8]),
+        end => format!("{}-{}", &slug[..end], &fingerprint(text.as_bytes())[..8]),
     }
 }
 

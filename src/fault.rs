@@ -37,13 +37,15 @@ use armed::Armed;
 use concerns::{Concerns, Index};
 use event::Stage;
 pub use faulted::Faulted;
-pub use file::{parse, parse_json, schema};
+pub use file::{joined, parse, parse_json, schema};
 pub use firings::{Firing, Firings};
 use history::{History, Record};
 pub use preset::{COMMON_KEYS, CommonKey, Family, Parameter, Preset, preset, presets};
 use rule::Effect;
 pub use rule::Rule;
 use scene::Scene;
+pub use selector::ResourcePattern;
+pub use syntax::{Many, Span};
 use template::Context;
 
 use crate::arm::{Call, Progress, Role, Service};
@@ -204,7 +206,8 @@ impl Faults {
 
     /// A preset counts once for an exchange, however many of its rules fired.
     fn log(&mut self, fired: &[Rule], scene: &Scene<'_>) {
-        let labels: IndexSet<&str> = fired.iter().map(Rule::label).collect();
+        let labels: IndexSet<&str> =
+            fired.iter().filter(|rule| !rule.0.assists).map(Rule::label).collect();
         for label in labels {
             self.firings.note(label, scene);
         }
@@ -307,7 +310,8 @@ impl Faults {
     pub fn add(&mut self, rules: Vec<Rule>) {
         let labels: IndexSet<&str> = rules.iter().map(Rule::label).collect();
         self.remove_where(|rule| labels.contains(rule.label()));
-        self.firings.counts.extend(labels.iter().map(|&label| (label.to_owned(), 0)));
+        let counted = rules.iter().filter(|rule| !rule.0.assists);
+        self.firings.counts.extend(counted.map(|rule| (rule.label().to_owned(), 0)));
         self.rules.extend(rules.into_iter().map(|rule| Armed::new(rule, self.seed)));
         self.index = Index::new(&self.rules);
     }

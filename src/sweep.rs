@@ -32,6 +32,7 @@ use self::judge::Judgement;
 use crate::case::{OnMiss, Run, Stage, Step};
 use crate::error::{Explain, Result};
 use crate::store::scratch_folder;
+use crate::text::shortened;
 
 /// A case that has run without faults, and is ready for its trials.
 pub struct Sweep<'a> {
@@ -95,7 +96,8 @@ impl<'a> Sweep<'a> {
         }
         let Judgement { verdict, frame, mut detail, mut steps } = judgement;
         if !detail.is_empty() {
-            [detail] = run.redacted([&detail]);
+            // In this order, since half a secret would not be recognised.
+            [detail] = run.redacted([&detail]).map(|whole| shortened(&whole, 500).into_owned());
         }
         let earlier = self.healthy[..trial.step - 1].iter().filter(|it| !it.is_plan());
         steps.splice(..0, earlier.map(|it| it.step.clone()));

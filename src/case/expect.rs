@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
-use wildmatch::WildMatch;
 
 use super::spec::is_default;
 use super::{End, Ran, World};
-use crate::arm::{Call, ResourceId, Role, Service};
+use crate::arm::{Call, Role, Service};
 use crate::exchange::Exchange;
+use crate::fault::{Many, ResourcePattern};
 
 /// What a step should do. All of it must hold.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,26 +23,26 @@ pub struct Expect {
     pub hangs: bool,
     /// Texts in the output, however Terraform wraps or colours them.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "texts")]
-    #[schemars(with = "Texts")]
+    #[schemars(with = "Many<String>")]
     pub output: Vec<String>,
     /// Texts that are not in the output.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "texts")]
-    #[schemars(with = "Texts")]
+    #[schemars(with = "Many<String>")]
     pub not_output: Vec<String>,
     /// Whether the plan has changes.
     #[serde(skip_serializing_if = "is_default")]
     pub plan: Option<Plan>,
     /// The addresses of resources that the plan replaces.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "texts")]
-    #[schemars(with = "Texts")]
+    #[schemars(with = "Many<String>")]
     pub replaces: Vec<String>,
     /// Types or IDs of resources that then exist in Azure, and not in the state.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "texts")]
-    #[schemars(with = "Texts")]
+    #[schemars(with = "Many<String>")]
     pub orphans: Vec<String>,
     /// Types or IDs of resources that then are in the state, and not in Azure.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "texts")]
-    #[schemars(with = "Texts")]
+    #[schemars(with = "Many<String>")]
     pub phantoms: Vec<String>,
     /// Counts of the step's requests.
     #[serde(skip_serializing_if = "is_default")]
@@ -102,7 +102,9 @@ impl Expect {
             (&self.orphans, world.orphans(), "in Azure and missing from the state"),
             (&self.phantoms, world.phantoms(), "in the state and missing from Azure"),
         ] {
-            let absent = patterns.iter().filter(|it| !found.iter().any(|id| names(it, id)));
+            let absent = patterns
+                .iter()
+                .filter(|it| !found.iter().any(|id| ResourcePattern::new(it).names(id)));
             unmet.extend(absent.map(|pattern| format!("no {pattern} is {what}")));
         }
         unmet
@@ -144,7 +146,10 @@ impl Requests {
                 && call.service != Service::Login
                 && self.role.is_none_or(|role| role == call.role)
                 && self.method.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(method))
-                && self.on.as_ref().is_none_or(|pattern| names(pattern, &call.resource))
+                && self
+                    .on
+                    .as_ref()
+                    .is_none_or(|pattern| ResourcePattern::new(pattern).names(&call.resource))
                 && self.status.is_none_or(|it| exchange.outcome.status().is_some_and(|s| s == it))
         };
         let found = traffic.iter().filter(is_counted).count();
@@ -156,24 +161,8 @@ impl Requests {
     }
 }
 
-/// As `on` does in a fault.
-fn names(pattern: &str, resource: &ResourceId) -> bool {
-    let pattern = WildMatch::new_case_insensitive(&format!("*/{}", pattern.trim_matches('/')));
-    [resource.as_str(), &resource.kind()].iter().any(|text| pattern.matches(&format!("/{text}")))
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a text or a list of texts")]
-enum Texts {
-    One(String),
-    Many(Vec<String>),
-}
-
 fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Ok(match Texts::deserialize(deserializer)? {
-        Texts::One(text) => vec![text],
-        Texts::Many(texts) => texts,
-    })
+    Many::deserialize(deserializer).map(|texts| texts.0)
 }
 
 #[cfg(test)]

@@ -50,6 +50,14 @@ impl Output {
         CHANGE.captures_iter(&self.0).map(|found| found.extract().1.into())
     }
 
+    /// The name of each output that the plan changes.
+    pub fn changed_outputs(&self) -> impl Iterator<Item = &str> {
+        let lines = self.0.lines().skip_while(|line| *line != "Changes to Outputs:");
+        lines.take_while(|line| !line.is_empty()).filter_map(|line| {
+            line.strip_prefix("  ")?.strip_prefix(['+', '-', '~'])?.split_whitespace().next()
+        })
+    }
+
     pub(super) fn replaced(&self) -> impl Iterator<Item = &str> {
         self.changes().filter(|(_, how)| how.ends_with("replaced")).map(|(address, _)| address)
     }

@@ -6,13 +6,15 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::{Deserialize, Serialize};
 
 use super::{Outcome, Output, Shard};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::text::count;
 
 /// Every variant of every case that one command ran.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Results {
     pub shard: Shard,
+    /// The fingerprint of all the cases that the shards divide between them.
+    pub suite: String,
     pub cases: Vec<CaseResult>,
 }
 
@@ -35,9 +37,14 @@ impl Results {
     /// Joins every shard of one run.
     pub fn merge(parts: Vec<Self>) -> Result<Self> {
         Shard::check_complete(&parts.iter().map(|part| part.shard).collect::<Vec<_>>())?;
+        let suite = parts.first().map(|part| part.suite.clone()).unwrap_or_default();
+        if parts.iter().any(|part| part.suite != suite) {
+            let remedy = "give every shard the same cases and options";
+            return Err(Error::new("these shards are not of one list of cases", remedy));
+        }
         let mut cases: Vec<_> = parts.into_iter().flat_map(|part| part.cases).collect();
         cases.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { shard: Shard::WHOLE, cases })
+        Ok(Self { shard: Shard::WHOLE, suite, cases })
     }
 
     /// Such as "3 cases: 2 passed, 1 failed".

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::stage::{invocation, steers_terraform};
+use super::stage::invocation;
 use super::stall::Stall;
 use super::{OnMiss, Output, Stage, Step, World};
 use crate::arm::{Call, Story};
@@ -19,7 +19,7 @@ use crate::redact::Redacted;
 use crate::run::sandbox::{Sandbox, Tethered};
 use crate::run::{Session, Summary};
 use crate::store::{Existing, Store, write_private};
-use crate::terraform::Invocation;
+use crate::terraform::{Invocation, steers_terraform};
 
 /// Dropping it stops its proxy and removes its sandbox.
 pub struct Run<'a> {

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Expect;
 use crate::error::{Explain, Result};
+use crate::fault::Span;
 
 /// A case for `armtape test`. Paths start from the folder of this file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,12 +97,6 @@ pub enum OnMiss {
     Emulate,
 }
 
-/// A span of time, such as `90s` or `5m`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schemars(with = "String", inline)]
-pub struct Span(pub Duration);
-
 impl Spec {
     /// The text of a `case.toml`.
     pub fn to_toml(&self) -> Result<String> {
@@ -157,30 +151,6 @@ impl Step {
 
     pub fn verb(&self) -> String {
         self.words().into_iter().next().unwrap_or_default()
-    }
-}
-
-impl std::str::FromStr for Span {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let span = text.parse::<SignedDuration>().ok().filter(SignedDuration::is_positive);
-        span.map(|span| Self(span.unsigned_abs()))
-            .ok_or_else(|| format!("`{text}` is not a span of time such as 90s or 5m"))
-    }
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Span> for String {
-    fn from(span: Span) -> Self {
-        format!("{:#}", SignedDuration::try_from(span.0).unwrap_or(SignedDuration::MAX))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::replay::Tape;
 use crate::run::sandbox::Sandbox;
 use crate::run::{self, Mode, OfflineMode, Settings};
 use crate::store::{read_cassette, read_text, write_atomically};
-use crate::terraform::Invocation;
+use crate::terraform::{Invocation, steers_terraform};
 
 /// What the user asks of every case, whatever its file says.
 #[derive(Clone, Default)]
@@ -153,10 +153,6 @@ pub(super) fn invocation(terraform: &Path, words: &[String], folder: &Path) -> I
     let mut environment = run::inherited();
     environment.retain(|(name, _)| !steers_terraform(name));
     Invocation::new(&words, folder, environment)
-}
-
-pub(super) fn steers_terraform(variable: &str) -> bool {
-    variable.starts_with("TF_CLI_ARGS") || ["TF_WORKSPACE", "TF_DATA_DIR"].contains(&variable)
 }
 
 fn terraform(options: &Options) -> Result<PathBuf> {

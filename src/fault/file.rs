@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
@@ -44,6 +44,19 @@ pub fn parse_json(name: &str, json: &str) -> Result<Vec<Rule>> {
     let presets = (0..).map(|index| format!("presets[{index}]")).zip(file.presets);
     let rules = (0..).map(|index| format!("rule[{index}]")).zip(file.rule);
     assemble(name, file.name, presets.collect(), rules.collect(), |place, error| error.at(place))
+}
+
+/// The rules of several files and presets. Two that shared a name would share a count of firings.
+pub fn joined(parts: impl Iterator<Item = Result<Vec<Rule>>>) -> Result<Vec<Rule>> {
+    let rules = parts.collect::<Result<Vec<_>>>()?.concat();
+    let mut sources = HashMap::default();
+    for Names { label, source, .. } in rules.iter().map(|rule| &rule.0.names) {
+        if let Some(other) = sources.insert(label, source).filter(|other| *other != source) {
+            let problem = format!("{other} and {source} both have a rule called `{label}`");
+            return Err(Error::new(problem, "give one of them another `name`"));
+        }
+    }
+    Ok(rules)
 }
 
 fn assemble<Place>(

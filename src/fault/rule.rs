@@ -23,6 +23,7 @@ pub struct Rule(pub(super) Arc<Parts>);
 #[derive(Debug)]
 pub(super) struct Parts {
     pub names: Names,
+    pub assists: bool,
     pub selector: Selector,
     pub trigger: Trigger,
     pub effect: Effect,
@@ -87,6 +88,9 @@ pub(super) struct Written {
     /// The default is every resource. A poll has the resource of its write.
     #[serde(default)]
     on: Many<ResourcePattern>,
+    /// It only prepares for another rule, so it need not fire, and its firings are not counted.
+    #[serde(default)]
+    assists: bool,
     r#where: Option<Where>,
 
     /// The event that opens the window, each time it happens. The default is the first match.
@@ -163,7 +167,15 @@ impl Written {
             draw: self.draw.unwrap_or(if per_operation { Draw::Window } else { Draw::Request }),
             key: self.key,
         };
-        let parts = Parts { names, selector, trigger, effect, delay: self.delay, needs };
+        let parts = Parts {
+            names,
+            assists: self.assists,
+            selector,
+            trigger,
+            effect,
+            delay: self.delay,
+            needs,
+        };
         match parts.mistake() {
             Some((problem, remedy)) => Err(Error::new(problem, remedy)),
             None => Ok(Rule(Arc::new(parts))),

@@ -108,6 +108,20 @@ fn bit(role: Role) -> u8 {
 #[schemars(with = "String")]
 pub struct ResourcePattern(Glob);
 
+impl ResourcePattern {
+    pub fn new(pattern: &str) -> Self {
+        Self(Glob::new(&format!("*/{}", pattern.trim().trim_matches('/'))))
+    }
+
+    pub fn names(&self, resource: &ResourceId) -> bool {
+        ResourceNames::of(resource).0.iter().any(|name| self.0.matches_lower(name))
+    }
+
+    pub fn names_type(&self, kind: &str) -> bool {
+        self.0.matches(&format!("/{kind}"))
+    }
+}
+
 /// A resource's ID and its type, as patterns are tried on them: in lower case, after a slash.
 pub struct ResourceNames(pub [String; 2]);
 
@@ -124,7 +138,7 @@ impl TryFrom<String> for ResourcePattern {
     fn try_from(pattern: String) -> Result<Self, Self::Error> {
         match pattern.trim().trim_matches('/') {
             "" => Err("expected a resource type or ID, such as Microsoft.Network/routeTables"),
-            pattern => Ok(Self(Glob::new(&format!("*/{pattern}")))),
+            pattern => Ok(Self::new(pattern)),
         }
     }
 }

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::str::FromStr;
 use std::time::Duration;
 
 use http::HeaderName;
+use jiff::SignedDuration;
 use memchr::memmem::Finder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -151,22 +153,36 @@ impl From<Scalar> for Glob {
     }
 }
 
-/// A span of the run's clock, such as "500ms", "30s" or "1h 5m".
-#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+/// A span of time, such as "500ms", "30s" or "1h 5m".
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
 #[schemars(with = "String")]
 pub struct Span(pub Duration);
 
-impl TryFrom<String> for Span {
-    type Error = String;
+impl FromStr for Span {
+    type Err = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let span = text.parse::<jiff::SignedDuration>().ok();
+    fn from_str(text: &str) -> Result<Self, String> {
+        let span = text.parse::<SignedDuration>().ok();
         match span.and_then(|span| Duration::try_from(span).ok()) {
             Some(span) if span <= LONGEST => Ok(Self(span)),
             Some(_) => Err(format!("`{text}` is longer than a year")),
             None => Err(format!("`{text}` is not a span of time such as 500ms, 30s or 1h 5m")),
         }
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        format!("{:#}", SignedDuration::try_from(span.0).unwrap_or(SignedDuration::MAX))
     }
 }
 

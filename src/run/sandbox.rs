@@ -21,7 +21,7 @@ pub use self::tether::Tethered;
 use self::providers::drop_hashes;
 use crate::error::{Error, Explain, Result};
 use crate::store::{read_text, scratch_folder, write_private};
-use crate::terraform::{Configuration, Invocation};
+use crate::terraform::{Configuration, Invocation, steers_terraform};
 
 /// Removed when dropped.
 pub struct Sandbox {
@@ -225,13 +225,12 @@ fn init(
     let mut command = Command::new(terraform);
     command.args(["init", "-input=false", "-no-color"]).current_dir(folder);
     command.args(providers.map(|providers| format!("-plugin-dir={}", providers.display())));
-    command
-        .env("CHECKPOINT_DISABLE", "1")
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .env_remove("TF_WORKSPACE");
+    command.env("CHECKPOINT_DISABLE", "1").env("GIT_TERMINAL_PROMPT", "0");
+    for (name, _) in super::inherited().iter().filter(|(name, _)| steers_terraform(name)) {
+        command.env_remove(name);
+    }
     // Or else the cache is used only for a provider whose hashes are in the lock file.
     command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
-    Sandbox::confine(&mut command);
     let run = || {
         let _turn = ONE_AT_A_TIME.lock();
         let mut child = Tethered::spawn(command)?;

@@ -78,6 +78,10 @@ pub fn save_cases(results: &Results, findings: &[Finding<'_>], output: &Path) ->
     }
     for finding in findings.iter().filter(|finding| finding.verdict.is_finding()) {
         let (first, folder) = (finding.first(), finding.folder(output));
+        // Those with the mark are gone, so this one is the user's.
+        if folder.join(case::FILE).exists() {
+            continue;
+        }
         let spec = Spec {
             description: format!(
                 "{}, under {}: {}",

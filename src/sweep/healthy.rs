@@ -46,7 +46,9 @@ impl Healthy {
     }
 
     fn step(stage: &Stage<'_>, run: &mut Run<'_>, step: &Step) -> Result<Self> {
-        let step = Step { variables: step.variables.clone(), ..Step::new(&step.run) };
+        // With this option, a plan that shows drift would seem to have failed.
+        let words = step.run.replace(" --detailed-exitcode", "").replace(" -detailed-exitcode", "");
+        let step = Step { variables: step.variables.clone(), ..Step::new(&words) };
         let (before, start, began) = (run.checkpoint(), world(run), run.now());
         let ran = succeed(stage, run, &step)?;
         let (traffic, after) = (run.traffic_since(began), world(run));
@@ -102,7 +104,8 @@ pub fn unanswered(stage: &Stage<'_>, run: &Run<'_>) -> Option<String> {
 
 /// Each as the plan says it, such as `azurerm_lb.main must be replaced`.
 pub fn changes(output: &Output) -> BTreeSet<String> {
-    output.changes().map(|(address, how)| format!("{address} {how}")).collect()
+    let outputs = output.changed_outputs().map(|name| format!("output.{name} will change"));
+    output.changes().map(|(address, how)| format!("{address} {how}")).chain(outputs).collect()
 }
 
 /// The same for two worlds that differ only in when, and how often, they were written.

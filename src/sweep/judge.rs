@@ -6,7 +6,6 @@ use super::Verdict;
 use super::healthy::{Healthy, changes};
 use crate::arm::ResourceId;
 use crate::case::{End, Expect, Plan, Ran, Step, World};
-use crate::text::shortened;
 
 #[derive(Debug, Clone)]
 pub struct Judgement {
@@ -88,9 +87,11 @@ fn harm(healthy: &Healthy, step: &Step, ran: &Ran, world: &World) -> Option<Judg
     }
     let drift: Vec<_> = changes(&ran.output).difference(&healthy.pending).cloned().collect();
     let first = drift.first().filter(|_| ran.succeeded())?;
-    let address = first.split(' ').next().unwrap_or_default().to_owned();
-    let expect =
-        Expect { plan: Some(Plan::Changes), output: vec![format!("# {address}")], ..expect };
+    let words = match first.split(' ').next().unwrap_or_default() {
+        address if address.starts_with("output.") => "Changes to Outputs".to_owned(),
+        address => format!("# {address}"),
+    };
+    let expect = Expect { plan: Some(Plan::Changes), output: vec![words], ..expect };
     Some(Judgement::of(Verdict::Drifted, drift.join(", ")).shown_by(step, expect))
 }
 
@@ -141,7 +142,7 @@ fn error(ran: &Ran) -> String {
     let brief = error.split_once(" (Subscription: ").and_then(|(action, rest)| {
         rest.split_once("\"): ").map(|(_, cause)| format!("{action}: {cause}"))
     });
-    shortened(&brief.unwrap_or(error), 400).into_owned()
+    brief.unwrap_or(error)
 }
 
 const WANTS_IMPORT: &str = "needs to be imported into the State";
@@ -209,6 +210,7 @@ mod tests {
         };
         assert_eq!(verdict("  # a.usual will be updated in-place"), Verdict::Recovered);
         assert_eq!(verdict("  # a.usual must be replaced"), Verdict::Drifted);
+        assert_eq!(verdict("Changes to Outputs:\n  ~ tags = {\n      + a = 1\n"), Verdict::Drifted);
     }
 
     #[test]

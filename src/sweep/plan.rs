@@ -15,7 +15,7 @@ use super::healthy::Healthy;
 use crate::arm::{Call, Role, Service};
 use crate::error::{Error, Result};
 use crate::exchange::Exchange;
-use crate::fault::{self, Family, Faults, Moment, Preset};
+use crate::fault::{self, Family, Faults, Moment, Preset, ResourcePattern};
 use crate::store::fingerprint;
 
 /// One fault, on one class of request, in one step.
@@ -83,7 +83,7 @@ impl Filter {
     fn wants(&self, trial: &Trial) -> bool {
         let is_preset =
             |it: &String| matches(it, trial.preset_name()) || matches(it, &trial.preset);
-        let is_kind = |it: &String| matches(&format!("*/{it}"), &format!("/{}", trial.kind));
+        let is_kind = |it: &String| ResourcePattern::new(it).names_type(&trial.kind);
         (self.presets.is_empty() || self.presets.iter().any(is_preset))
             && (self.on.is_empty() || self.on.iter().any(is_kind))
     }

@@ -108,6 +108,53 @@ fn a_sweep_whose_faults_are_all_absorbed_has_no_finding_and_clears_old_ones() {
 }
 
 #[test]
+fn a_finding_that_the_user_has_kept_outlives_the_next_sweep() {
+    let folder = one_group(CARELESS);
+    let case = "armtape-sweep/findings/false-success-policy-denied/case.toml";
+    folder.sh(&format!("{SWEEP} --preset policy-denied")).exited(1);
+    let kept = folder.read(case).split_once('\n').unwrap().1.to_owned() + "# notes\n";
+    folder.write(case, &kept);
+    folder.sh(&format!("{SWEEP} --preset policy-denied")).exited(1);
+    assert_eq!(folder.read(case), kept);
+}
+
+#[test]
+fn drift_in_an_output_is_found_whatever_status_the_plan_gives_it() {
+    let group = format!(
+        "https://management.azure.com{SUBSCRIPTION}/resourceGroups/shop?api-version=2023-07-01"
+    );
+    let folder = scripted(&format!(
+        r#"[ "$1" = apply ] && put shop
+        [ "$1" = plan ] && curl -s '{group}' | grep -q tags || exit 0
+        printf '\nChanges to Outputs:\n  ~ tags = 1\n'
+        case "$*" in *-detailed-exitcode*) exit 2; esac"#
+    ));
+    add_case(&folder, "case", "[[step]]\nrun = 'apply'\n[[step]]\nrun = 'plan -detailed-exitcode'");
+    folder.sh(&format!("{SWEEP} --preset field-added")).exited(1).said("output.tags will change");
+    folder.sh("armtape test armtape-sweep --terraform ./terraform").succeeded();
+}
+
+#[test]
+fn no_part_of_a_secret_is_left_where_a_long_error_is_cut() {
+    let apply = r#"put shop | grep provisioningState && save && exit
+        echo; echo "Error: $(yes "$TF_VAR_password" | head -50 | tr '\n' ' ')"; exit 1"#;
+    let secret = "TF_VAR_password=planted-planted-planted-planted-planted-planted";
+    let ran = one_group(apply).sh(&format!("{secret} {SWEEP} --preset policy-denied --json"));
+    assert!(ran.has("Redacted") && !ran.has("plant"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_step_that_reaches_past_the_configuration_needs_consent() {
+    let folder = one_group(CARELESS);
+    folder.write("case/saved", "");
+    for (run, risk) in [("apply saved", "the saved plan"), ("apply -backup ../b", "writes to ../b")]
+    {
+        add_case(&folder, "case", &format!("[[step]]\nrun = '{run}'"));
+        folder.sh(SWEEP).exited(125).said(risk).said("add --trust");
+    }
+}
+
+#[test]
 fn a_failure_that_outlasts_its_fault_is_stuck_and_its_words_stay_text() {
     let apply = "test ! -e broken && put shop | grep provisioningState && save && exit\n\
         touch broken; echo; echo 'Error: <script>|`x`'; exit 1";

@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal, Write};
 use crate::case::Case;
 use crate::cli::say;
 use crate::error::{Error, Result};
-use crate::text::shortened;
 
 #[derive(clap::Args)]
 pub struct Trust {
@@ -28,12 +27,8 @@ impl Trust {
 
     fn ask(&self, case: &Case, risks: &[String]) -> Result<()> {
         // On one line each, so that a stranger's text cannot pass for armtape's own.
-        let item = |text: &str| {
-            format!(
-                "\n  {}",
-                shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), 300)
-            )
-        };
+        let item =
+            |text: &str| format!("\n  {}", text.split_whitespace().collect::<Vec<_>>().join(" "));
         let steps = case
             .spec
             .steps

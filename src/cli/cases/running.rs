@@ -7,10 +7,11 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Trust;
-use crate::case::{Case, OnMiss, Options, Shard, Span, Stop};
+use crate::case::{Case, OnMiss, Options, Shard, Stop};
 use crate::cli::{redaction, say};
 use crate::clock::Clock;
 use crate::error::Result;
+use crate::fault::Span;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]

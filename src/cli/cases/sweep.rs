@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use super::reports::Reports;
 use super::running::{Running, progress};
-use crate::case::{Case, OnMiss, Options, Span, Spec, Stage, Variant, in_parallel};
+use crate::case::{Case, OnMiss, Options, Spec, Stage, Variant, in_parallel};
 use crate::cli::{OWN_FAILURE, print, print_json, say};
 use crate::error::{Error, Explain, Result};
+use crate::fault::Span;
 use crate::har::milliseconds;
 use crate::store::write_atomically;
 use crate::sweep::{self, Accepted, Filter, Report, Results, Sweep, Trial, Tried, Verdict};
@@ -122,11 +123,8 @@ impl Arguments {
 
     /// What the findings' cases share. A zip is unpacked for them beside the reports.
     fn spec(&self, case: &Case, variant: Variant) -> Result<Spec> {
-        let mut root = case.root.clone();
-        if case.is_zip() {
-            root = self.findings.output.join("case");
-            case.copy_to(&root)?;
-        }
+        let root =
+            if case.is_zip() { case.copy_into(&self.findings.output)? } else { case.root.clone() };
         let own =
             Spec { recording: None, faults: Vec::new(), steps: Vec::new(), ..case.spec.clone() };
         Ok(Spec {

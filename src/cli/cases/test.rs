@@ -12,7 +12,7 @@ use crate::case::{Case, CaseResult, Options, Results, Variant, in_parallel, slug
 use crate::cli::{OWN_FAILURE, print, say};
 use crate::error::{Error, Explain, Result};
 use crate::har::milliseconds;
-use crate::store::write_atomically;
+use crate::store::{fingerprint, write_atomically};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,6 +53,9 @@ impl Arguments {
             .iter()
             .flat_map(|case| case.variants(&options).into_iter().map(move |it| (case, it)));
         let all = all.filter(|(_, variant)| !(self.record && variant.replays));
+        let names =
+            all.clone().map(|(case, variant)| case.name.clone() + &variant.suffix(&options));
+        let suite = fingerprint(names.collect::<Vec<_>>().join("\n").as_bytes());
         let shard = self.running.shard;
         let own: Vec<_> = all.zip(0..).filter(|it| shard.has(it.1)).map(|it| it.0).collect();
 
@@ -67,7 +70,7 @@ impl Arguments {
         });
         drop(bar);
         let cases = cases.into_iter().collect::<Result<_>>()?;
-        conclude(&Results { shard, cases }, &self.reports)
+        conclude(&Results { shard, suite, cases }, &self.reports)
     }
 
     fn result(&self, case: &Case, variant: &Variant, options: &Options) -> CaseResult {

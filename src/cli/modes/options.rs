@@ -97,7 +97,7 @@ impl Common {
         Ok(Settings {
             listen: self.listen,
             authority: self.ca.clone(),
-            faults: presets.chain(files).collect::<Result<Vec<_>>>()?.concat(),
+            faults: fault::joined(presets.chain(files))?,
             seed: self.seed,
             redaction: self.redaction.rules()?,
             ..Settings::new(Mode::Live)

@@ -38,7 +38,7 @@ pub fn split(mut rest: &str) -> Result<IndexMap<&str, &str>> {
 /// A preset's rule with the common keys put in, unless they leave it nothing to act on.
 pub fn aim(mut rule: Value, keys: &[(&CommonKey, &str)]) -> Option<Value> {
     let fields = rule.as_object_mut()?;
-    let assists = fields.shift_remove("assists").is_some();
+    let assists = fields.contains_key("assists");
     let selector = if fields.shift_remove("aims_event").is_some() { "/from" } else { "" };
     if follows_another(&rule) {
         return Some(rule);

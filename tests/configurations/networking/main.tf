@@ -314,4 +314,6 @@ resource "azurerm_lb_backend_address_pool_address" "main" {
   backend_address_pool_id = azurerm_lb_backend_address_pool.addresses.id
   virtual_network_id      = azurerm_virtual_network.hub.id
   ip_address              = "10.0.1.${10 + var.revision}"
+  # azurerm 3 takes no lock for an address, and a rule's write of the whole balancer would drop it.
+  depends_on = [azurerm_lb_rule.main, azurerm_lb_nat_rule.main, azurerm_lb_nat_pool.main, azurerm_lb_outbound_rule.main]
 }

@@ -45,4 +45,8 @@ fn the_action_leaves_the_verdict_of_shards_to_their_merge() {
     run("COMMAND=test ARGUMENTS=typo OUTPUT=broken SHARD=2/2").exited(125);
     run("COMMAND=merge ARGUMENTS='shards/*/results.json' OUTPUT=all").exited(1).said("1 failed");
     assert!(folder.read("all/junit.xml").contains("cases/a"));
+
+    add_case(&folder, "cases/b", "");
+    run("COMMAND=test ARGUMENTS=cases OUTPUT=shards/2 SHARD=2/2").succeeded();
+    folder.sh("armtape merge shards/*/results.json").exited(125).said("not of one list");
 }

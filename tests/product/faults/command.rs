@@ -1,8 +1,7 @@
 //! `armtape faults`, `--fault` and `--faults`.
 
 use super::*;
-use crate::support::assert_current;
-use crate::support::checkout;
+use crate::support::{SUBSCRIPTION, assert_current, checkout};
 
 #[test]
 fn every_preset_is_listed_and_shows_as_a_rule_file_that_can_be_used() {
@@ -19,6 +18,21 @@ fn every_preset_is_listed_and_shows_as_a_rule_file_that_can_be_used() {
             .sh(&format!("armtape faults {name} > own.toml && armtape faults --check own.toml"))
             .succeeded();
     }
+}
+
+#[test]
+fn neither_an_assistant_nor_a_namesake_fires_for_a_rule() {
+    let folder = Folder::new();
+    let list =
+        format!("https://management.azure.com{SUBSCRIPTION}/resourceGroups?api-version=2023-07-01");
+    let line = format!("armtape emulate --fault page-fails -- curl -s '{list}'");
+    folder.sh(&line).exited(125).said("nextLink").said("never fired");
+
+    for file in ["a/own.toml", "b/own.toml"] {
+        folder.write(file, "[[rule]]\nreply.status = 500");
+    }
+    let line = "armtape emulate --faults a/own.toml --faults b/own.toml -- true";
+    folder.sh(line).exited(125).said("both have a rule called `own-1`");
 }
 
 #[test]
