@@ -34,6 +34,13 @@ pub struct Difference {
     pub steps: Vec<StepDifference>,
 }
 
+impl Difference {
+    /// Whether nothing differs but a name, which was taken for a generated one.
+    pub fn is_only_in_name(&self) -> bool {
+        self.steps.is_empty() && self.api_versions.is_empty()
+    }
+}
+
 /// A write, or all the reads of one kind, that differs or that only one cassette has.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct StepDifference {
@@ -127,7 +134,7 @@ fn compare(
     steps.retain(|step| !step.changes.is_empty());
     let resource = &before.1.or(after.1)?.resource;
     let other_name = after.1.map(|chapter| chapter.resource.name());
-    (!steps.is_empty() || !api_versions.is_empty()).then(|| Difference {
+    let difference = Difference {
         resource: resource.clone(),
         paired_with: other_name
             .filter(|name| !name.eq_ignore_ascii_case(resource.name()))
@@ -135,7 +142,8 @@ fn compare(
         only_in: only_in(before.1, after.1),
         api_versions,
         steps,
-    })
+    };
+    (difference.paired_with.is_some() || !difference.is_only_in_name()).then_some(difference)
 }
 
 fn compare_steps(before: Option<&Step>, after: Option<&Step>) -> Option<StepDifference> {

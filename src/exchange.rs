@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use http::header::{AsHeaderName, CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -146,9 +147,15 @@ impl Response {
 /// Any text as a header value: what could end the header is percent-encoded.
 pub fn header_value(text: &str) -> HeaderValue {
     HeaderValue::from_str(text).unwrap_or_else(|_| {
-        let encoded = percent_encoding::utf8_percent_encode(text, percent_encoding::CONTROLS);
+        let encoded = utf8_percent_encode(text, CONTROLS);
         HeaderValue::try_from(encoded.to_string()).expect("only visible ASCII is left")
     })
+}
+
+/// A URL as a client would send it. Azure hands out some with spaces in them.
+pub fn url(text: &str) -> Option<Uri> {
+    const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+    utf8_percent_encode(text, UNSAFE).to_string().parse().ok()
 }
 
 /// What came of a request.

@@ -74,7 +74,14 @@ pub fn read(source: impl Read) -> Result<Imported> {
         Some(_) => vcr::read(&whole(source)?, &mut harvest)?,
         None => log::read(source, &mut harvest)?,
     };
-    Ok(harvest.finish(format))
+    if harvest.is_overfull() { Err(too_large()) } else { Ok(harvest.finish(format)) }
+}
+
+fn too_large() -> Error {
+    Error::new(
+        format_args!("unpacked, this recording is larger than {} MiB", LARGEST >> 20),
+        "record a shorter session, or split the file",
+    )
 }
 
 /// The first bytes of a stream, and the stream with them still in it.
@@ -104,10 +111,7 @@ fn whole(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     source.take(LARGEST + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(&cause))?;
     if bytes.len() as u64 > LARGEST {
-        return Err(Error::new(
-            format_args!("this recording is larger than {} MiB", LARGEST >> 20),
-            "record a shorter session, or split the file",
-        ));
+        return Err(too_large());
     }
     String::from_utf8(bytes).explain("this recording is not text", AGAIN)
 }

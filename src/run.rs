@@ -42,6 +42,7 @@ use crate::terraform::{Invocation, has_resources};
 pub struct Session {
     front: Arc<Front>,
     address: SocketAddr,
+    dialer: Dialer,
     environment: Environment,
     clock: Clock,
     recording: Option<Recording>,
@@ -96,7 +97,12 @@ impl Session {
         ));
 
         let stop = CancellationToken::new();
-        let proxy = Proxy { handler: front.clone(), authority, dialer, clock: clock.clone() };
+        let proxy = Proxy {
+            handler: front.clone(),
+            authority,
+            dialer: dialer.clone(),
+            clock: clock.clone(),
+        };
         let (stopped, serving_front) = (stop.clone(), front.clone());
         let log = if settings.narrates {
             tracing::dispatcher::get_default(Clone::clone)
@@ -117,6 +123,7 @@ impl Session {
         Ok(Self {
             front,
             address,
+            dialer,
             environment,
             clock,
             recording: settings.recording,
@@ -128,6 +135,11 @@ impl Session {
     /// Where the proxy listens.
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Whether a live run reaches ARM through another proxy.
+    pub(crate) fn has_upstream_proxy(&self) -> bool {
+        self.dialer.is_chained(&http::Uri::from_static("https://management.azure.com"))
     }
 
     /// The variables that send a program's traffic through the proxy.

@@ -42,7 +42,9 @@ impl Store {
     /// Reads a cassette, after recovering any recording of it that was cut short.
     pub fn load(&self, cassette: &CassettePath) -> Result<Cassette> {
         self.recover(cassette)?;
-        read_cassette(cassette.path())
+        // A case's folder stands for its cassette.
+        let inner = cassette.path().join("cassette.json");
+        read_cassette(if inner.exists() { &inner } else { cassette.path() })
     }
 
     /// Writes a cassette file, whole or not at all.

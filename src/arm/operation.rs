@@ -64,7 +64,8 @@ impl Style {
         };
         // A Location on a 200 or 201 often just names the resource.
         let elsewhere = |url: &str| {
-            url.parse::<Uri>().is_ok_and(|url| ResourceId::new(url.path()) != call.resource)
+            crate::exchange::url(url)
+                .is_some_and(|url| ResourceId::new(url.path()) != call.resource)
         };
         match (response.header(ASYNC_OPERATION), response.header(LOCATION)) {
             (Some(_), Some(_)) => Some(Self::AsyncOperationAndLocation),

@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 use http::header::LOCATION;
-use http::{Method, StatusCode, Uri};
+use http::{Method, StatusCode};
 
 use super::{
     ASYNC_OPERATION, Call, Operation, OperationId, Poll, PollStyle, Progress, ResourceId, Role,
     Style, poll_key,
 };
-use crate::exchange::{Outcome, Request, Response};
+use crate::exchange::{self, Outcome, Request, Response};
 
 /// Follows a conversation from the client's side: give it each request, then what the client saw.
 #[derive(Debug, Default)]
@@ -113,7 +113,7 @@ impl Tracker {
         for (header, style) in
             [(LOCATION, PollStyle::Location), (ASYNC_OPERATION, PollStyle::AsyncOperation)]
         {
-            let Some(url) = response.header(header).and_then(|url| url.parse::<Uri>().ok()) else {
+            let Some(url) = response.header(header).and_then(exchange::url) else {
                 continue;
             };
             let key = poll_key(&url);

@@ -81,9 +81,12 @@ struct Output {
 impl Output {
     /// `mark` is near the start of every such file. One that has it can be made again, and is replaced.
     fn write(self, from: &Summary, extension: &str, mark: &str, content: &str) -> Result<()> {
-        let path = self
-            .output
-            .unwrap_or_else(|| format!("{}.{extension}", stem(from.name.as_ref())).into());
+        let source = Path::new(&from.name);
+        // Every case's cassette has this one name.
+        let case =
+            source.parent().filter(|it| stem(source) == "cassette" && it.file_name().is_some());
+        let name = stem(case.unwrap_or(source));
+        let path = self.output.unwrap_or_else(|| format!("{name}.{extension}").into());
         if path == Path::new("-") {
             return print(content);
         }

@@ -100,13 +100,10 @@ impl Check {
 
 /// Starting a live run checks the variables and the roots, and connects to nothing.
 fn proxy() -> Result<String> {
-    drop(Session::start(Settings::new(Mode::Live))?);
-    let is_set = ["HTTPS_PROXY", "https_proxy"]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let is_chained = Session::start(Settings::new(Mode::Live))?.has_upstream_proxy();
     Ok(format!(
         "recordings reach Azure {}",
-        if is_set { "through the proxy in HTTPS_PROXY" } else { "directly" }
+        if is_chained { "through the proxy in HTTPS_PROXY" } else { "directly" }
     ))
 }
 

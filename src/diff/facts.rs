@@ -14,7 +14,7 @@ use crate::text::shortened;
 
 pub const API_VERSION: &str = "api-version";
 
-/// By name, in lower case.
+/// By name, in lower case except for tags.
 pub type Facts = IndexMap<String, Fact>;
 
 #[derive(Clone)]
@@ -86,6 +86,11 @@ impl Step {
         step.add("last poll", states.clone().next().unwrap_or_default());
         step.add("outcome", write.conclusion.name());
         step.add("error", write.complaint.as_ref().map_or("", |complaint| &complaint.code));
+        // What the start of an operation answers depends on how far it has come.
+        let answer = exchange.outcome.response().filter(|it| it.status.is_success());
+        if let Some(response) = answer.filter(|_| write.style.is_none()) {
+            step.add_body("response", &response.body, spelling);
+        }
         step
     }
 
@@ -128,7 +133,9 @@ impl Step {
     }
 
     fn insert(&mut self, name: String, value: Value, meaning: String) {
-        self.facts.insert(name.to_lowercase(), Fact { name, value, meaning });
+        // To Terraform, tags that differ in letter case are different tags.
+        let key = if name.contains(" tags.") { name.clone() } else { name.to_lowercase() };
+        self.facts.insert(key, Fact { name, value, meaning });
     }
 
     fn add_body(&mut self, side: &str, body: &Body, spelling: &Spelling) {
@@ -142,7 +149,6 @@ impl Step {
         for field in fields(&json, &|name| spelling.plain(name)).into_values() {
             let meaning = match field.value {
                 _ if field.is_bookkeeping() => continue,
-                // What a client sends is its own choice, unless redaction has replaced it.
                 Value::String(text) if is_generated(text, side == "response") => String::new(),
                 _ if field.name() == "nextlink" => field.is_blank().to_string(),
                 value => spelling.plain(&value.to_string()),

@@ -109,11 +109,12 @@ fn is_named(id: &ResourceId) -> bool {
     !id.is_collection() && !follows.eq_ignore_ascii_case("providers")
 }
 
-/// Whether a value is a time or, in what a server `answered`, a GUID.
+/// Whether a value is a time or a GUID that a server `answered`, or a time that a client read off its clock.
 pub fn is_generated(text: &str, answered: bool) -> bool {
-    let is_time = text.len() >= 19
-        && text.get(..19).is_some_and(|start| start.parse::<jiff::civil::DateTime>().is_ok());
-    is_time || (answered && uuid::Uuid::try_parse(text).is_ok())
+    let time = text.get(..19).and_then(|start| start.parse::<jiff::civil::DateTime>().ok());
+    // A person who types a time gives no seconds, or the last of a minute.
+    time.is_some_and(|time| answered || !matches!(time.second(), 0 | 59))
+        || (answered && uuid::Uuid::try_parse(text).is_ok())
 }
 
 /// In segments.

@@ -85,6 +85,26 @@ fn what_differs_between_any_two_runs_is_no_difference() {
         ..FIRST
     };
     assert_eq!(changes(&second), [""; 0]);
+    let [renamed] = &differences(&cassette(&FIRST), &cassette(&second))[..] else { panic!() };
+    assert!(renamed.is_only_in_name() && renamed.paired_with.is_some());
+}
+
+#[test]
+fn a_chosen_date_a_tag_s_letter_case_and_an_immediate_answer_are_differences() {
+    let run = |end: &str, now: &str, tag: &str, size: u8| {
+        let url = "https://management.azure.com/subscriptions/s/resourceGroups/g";
+        let sent = json!({ "end": end, "now": now, "tags": { tag: "a" } });
+        let request = Request::new(Method::PUT, url.parse().unwrap()).with_json(&sent);
+        let response = Response::json(StatusCode::OK, &json!({ "size": size }));
+        let exchanges = vec![Exchange::new(request, response, Origin::Emulator)];
+        Cassette { exchanges, ..Cassette::default() }
+    };
+    let found = differences(
+        &run("2025-01-01T00:00:00Z", "2024-03-04T05:06:07Z", "Env", 1),
+        &run("2031-06-30T00:00:00Z", "2024-03-04T05:16:17Z", "env", 2),
+    );
+    let changed: Vec<_> = found[0].steps[0].changes.iter().map(|it| &it.what).collect();
+    assert_eq!(changed, ["request end", "request tags.Env", "response size", "request tags.env"]);
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! The content of a request or a response.
 
+use std::io::Read;
+
 use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use http::HeaderValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,6 +30,27 @@ impl Body {
     /// A placeholder; `because` completes "the body was left out because ...".
     pub fn omit(because: impl Into<String>) -> Self {
         Self { bytes: Bytes::new(), omitted: Some(Box::new(Omitted { because: because.into() })) }
+    }
+
+    /// The placeholder for content past [`Self::LIMIT`].
+    pub fn too_large() -> Self {
+        Self::omit(format!("it is larger than {} MiB", Self::LIMIT >> 20))
+    }
+
+    /// From the bytes on the wire and their `Content-Encoding`.
+    pub fn decoded(coding: &HeaderValue, bytes: &[u8]) -> Self {
+        let decoder: Box<dyn Read> = match coding.as_bytes().to_ascii_lowercase().as_slice() {
+            b"gzip" | b"x-gzip" => Box::new(MultiGzDecoder::new(bytes)),
+            b"deflate" => Box::new(ZlibDecoder::new(bytes)),
+            b"identity" => Box::new(bytes),
+            _ => return Self::omit("its Content-Encoding is not gzip or deflate"),
+        };
+        let mut decoded = Vec::new();
+        match decoder.take(Self::LIMIT as u64 + 1).read_to_end(&mut decoded) {
+            Ok(size) if size > Self::LIMIT => Self::too_large(),
+            Ok(_) => decoded.into(),
+            Err(_) => Self::omit("it does not decompress"),
+        }
     }
 
     pub fn omitted(&self) -> Option<&Omitted> {

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use http::StatusCode;
 use http::header::LOCATION;
-use http::{StatusCode, Uri};
 use serde_json::Value;
 
 use super::{Moment, page};
@@ -141,8 +141,8 @@ impl History {
         self.resources.entry(call.resource.clone()).or_default().write = Some(write.clone());
         for url in [ASYNC_OPERATION, LOCATION].iter().filter_map(|name| sent?.header(name)) {
             write.url.get_or_init(|| url.to_owned());
-            let key = url.parse::<Uri>().map(|url| poll_key(&url));
-            if let Some(key) = key.ok().filter(|key| key != call.resource.key()) {
+            let key = crate::exchange::url(url).map(|url| poll_key(&url));
+            if let Some(key) = key.filter(|key| key != call.resource.key()) {
                 self.polled.insert(key, write.clone());
             }
         }

@@ -1,21 +1,18 @@
 //! Where every format's findings become exchanges of one kind.
 
 use std::fmt::{self, Display};
-use std::io::Read;
 use std::time::Duration;
 
 use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 use foldhash::HashSet;
 use http::header::{CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, DATE, HOST, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Format, GZIP, Imported};
+use super::{Format, Imported, LARGEST};
 use crate::exchange::{Body, Exchange, Origin, Outcome, Request, Response, header_value, marks};
 use crate::text::count;
 
@@ -25,6 +22,8 @@ pub struct Harvest {
     /// Each with the moment of its request, if that is known.
     found: Vec<(Option<Timestamp>, Exchange)>,
     bodies: Bodies,
+    /// The bytes that compressed bodies have come to.
+    unpacked: usize,
     /// For each remark, how often it applied and where first.
     remarks: IndexMap<&'static str, (usize, Place)>,
 }
@@ -67,7 +66,12 @@ impl Harvest {
     /// Adds the entries of a recorder's file.
     pub fn add_entries(&mut self, entries: impl Iterator<Item = Result<Found, Unusable>>) {
         for (position, entry) in entries.enumerate() {
-            self.add(Place::Entry(position + 1), entry);
+            let place = Place::Entry(position + 1);
+            let answer = entry.as_ref().ok().and_then(|found| found.outcome.response());
+            if answer.is_some_and(|answer| answer.body.omitted().is_some()) {
+                self.remark(place, "had an answer whose body the file does not hold");
+            }
+            self.add(place, entry);
         }
     }
 
@@ -107,6 +111,11 @@ impl Harvest {
     /// Notes something about an exchange; `remark` completes "1 exchange ...".
     pub fn remark(&mut self, place: Place, remark: &'static str) {
         self.remarks.entry(remark).or_insert((0, place)).0 += 1;
+    }
+
+    /// Whether the bodies unpack to more than an import may hold.
+    pub fn is_overfull(&self) -> bool {
+        self.unpacked as u64 > LARGEST
     }
 
     pub fn is_empty(&self) -> bool {
@@ -149,15 +158,21 @@ impl Harvest {
     fn settle(&mut self, place: Place, headers: &mut HeaderMap, body: &mut Body) {
         headers.remove(CONNECTION);
         headers.remove(TRANSFER_ENCODING);
-        if headers.remove(CONTENT_ENCODING).is_some() && body.text().is_none() {
-            *body = gunzipped(body.bytes()).map(Body::from).unwrap_or_else(|| {
+        if let Some(coding) = headers.remove(CONTENT_ENCODING).filter(|_| body.text().is_none()) {
+            *body = if self.is_overfull() {
+                Body::too_large()
+            } else {
+                Body::decoded(&coding, body.bytes())
+            };
+            self.unpacked +=
+                if *body == Body::too_large() { Body::LIMIT } else { body.bytes().len() };
+            if body.omitted().is_some() {
                 self.remark(place, "lost a body whose compression could not be undone");
-                Body::omit("its compression could not be undone")
-            });
+            }
         }
         if body.bytes().len() > Body::LIMIT {
             self.remark(place, "lost a body that is too large to keep");
-            *body = Body::omit("it is too large");
+            *body = Body::too_large();
         }
         self.bodies.share(body);
     }
@@ -175,13 +190,6 @@ impl Bodies {
             None => _ = self.0.insert(body.bytes().clone()),
         }
     }
-}
-
-fn gunzipped(packed: &[u8]) -> Option<Vec<u8>> {
-    let mut plain = Vec::new();
-    let decoder = packed.starts_with(GZIP).then(|| MultiGzDecoder::new(packed))?;
-    decoder.take(Body::LIMIT as u64 + 1).read_to_end(&mut plain).ok()?;
-    Some(plain)
 }
 
 pub fn request(
@@ -203,8 +211,7 @@ pub fn response(status: u64, headers: HeaderMap, body: Body) -> Result<Response,
 
 /// The URL as the proxy would have seen it: escaped, and without the default port.
 pub fn absolute(url: &str) -> Option<Uri> {
-    const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
-    let url: Uri = utf8_percent_encode(url, UNSAFE).to_string().parse().ok()?;
+    let url = crate::exchange::url(url)?;
     let (scheme, host, target) = (url.scheme_str()?, url.host()?, url.path_and_query()?);
     match url.port_u16() {
         Some(443) => format!("{scheme}://{host}{target}").parse().ok(),

@@ -18,6 +18,7 @@ pub fn first_document(text: &str) -> Result<Value, Damage> {
         parser: Parser::new_from_str(text),
         anchors: HashMap::default(),
         size: 0,
+        kept: 0,
         largest: text.len().saturating_mul(GROWTH),
     };
     Ok(loader.node(0)?.unwrap_or_default())
@@ -29,6 +30,8 @@ struct Loader<'a> {
     anchors: HashMap<usize, (Value, usize)>,
     /// Roughly the bytes loaded so far, which aliases could otherwise multiply without end.
     size: usize,
+    /// The same for the copies in `anchors`.
+    kept: usize,
     largest: usize,
 }
 
@@ -70,11 +73,13 @@ impl Loader<'_> {
             }
             _ => return Ok(None),
         };
-        if anchor != 0 {
-            self.anchors.insert(anchor, (value.clone(), self.size - before));
-        }
-        if self.size > self.largest {
+        let size = self.size - before;
+        self.kept += if anchor == 0 { 0 } else { size };
+        if self.size + self.kept > self.largest {
             return Err("its aliases expand too far".into());
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, (value.clone(), size));
         }
         Ok(Some(value))
     }

@@ -47,7 +47,7 @@ fn start(linter: &mut Linter, write: Seen, response: &Response, told: &ToldOpera
     let header = response.header(ASYNC_OPERATION).or(response.header(LOCATION));
     let is_polled_by_url = !matches!(told.operation.style, Style::ProvisioningState);
     if let Some(url) = header.filter(|_| is_polled_by_url) {
-        let url = url.parse::<Uri>().ok();
+        let url = crate::exchange::url(url);
         match url.as_ref().filter(|url| url.scheme().is_some()).and_then(Uri::authority) {
             None => {
                 let rule = POLLING_HEADER_ODD.like("lro-url-relative");

@@ -1,7 +1,6 @@
 //! Lists that come in pages.
 
 use foldhash::HashSet;
-use http::Uri;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -79,7 +78,7 @@ fn page(
         add(severity, "nextLink is an empty string, not null or absent");
         return None;
     }
-    let Some(next) = link.parse::<Uri>().ok().filter(|url| url.scheme().is_some()) else {
+    let Some(next) = crate::exchange::url(&link).filter(|url| url.scheme().is_some()) else {
         add(seen.for_providers(Error), "nextLink is not an absolute URL");
         return None;
     };

@@ -55,6 +55,11 @@ impl Dialer {
         Ok(Self(matcher(no_proxy)?.into()))
     }
 
+    /// Whether this URL is reached through another proxy.
+    pub fn is_chained(&self, to: &Uri) -> bool {
+        self.0.intercept(to).is_some()
+    }
+
     /// Connects to the host and port of an `https` URL.
     pub(super) async fn dial(&self, to: Uri) -> Result<TcpStream, BoxError> {
         let mut direct = HttpConnector::new();

@@ -1,11 +1,9 @@
 //! Reads a message's body from the wire, for either direction.
 
-use std::io::Read;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{
     CONNECTION, CONTENT_ENCODING, PROXY_AUTHORIZATION, TE, TRANSFER_ENCODING, UPGRADE,
 };
@@ -41,7 +39,7 @@ pub async fn read(
     let mut read = Vec::new();
     loop {
         if read.len() > Body::LIMIT || length.is_some_and(|length| length > Body::LIMIT as u64) {
-            let (body, read) = (too_large(), read.into());
+            let (body, read) = (Body::too_large(), read.into());
             return Ok((
                 body.clone(),
                 Some(Verbatim { body, encoding, read, unread: Some(incoming), length }),
@@ -56,27 +54,8 @@ pub async fn read(
     }
     let read = Bytes::from(read);
     let Some(coding) = &encoding else { return Ok((read.into(), None)) };
-    let body = decode(coding, &read);
+    let body = Body::decoded(coding, &read);
     Ok((body.clone(), Some(Verbatim { body, encoding, read, unread: None, length })))
-}
-
-fn decode(coding: &HeaderValue, bytes: &[u8]) -> Body {
-    let decoder: Box<dyn Read> = match coding.as_bytes().to_ascii_lowercase().as_slice() {
-        b"gzip" | b"x-gzip" => Box::new(MultiGzDecoder::new(bytes)),
-        b"deflate" => Box::new(ZlibDecoder::new(bytes)),
-        b"identity" => Box::new(bytes),
-        _ => return Body::omit("its Content-Encoding is not gzip or deflate"),
-    };
-    let mut decoded = Vec::new();
-    match decoder.take(Body::LIMIT as u64 + 1).read_to_end(&mut decoded) {
-        Ok(size) if size > Body::LIMIT => too_large(),
-        Ok(_) => decoded.into(),
-        Err(_) => Body::omit("it does not decompress"),
-    }
-}
-
-fn too_large() -> Body {
-    Body::omit(format!("it is larger than {} MiB", Body::LIMIT >> 20))
 }
 
 impl Verbatim {
@@ -127,6 +106,8 @@ static HOP_BY_HOP: [HeaderName; 7] = [
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
+
     use flate2::Compression;
     use flate2::read::GzEncoder;
 
@@ -143,7 +124,7 @@ mod tests {
     #[test]
     fn decompression_stops_at_the_limit() {
         let gzip = HeaderValue::from_static("gzip");
-        assert_eq!(decode(&gzip, &gzipped(3)).text(), Some("aaa"));
-        assert_eq!(decode(&gzip, &gzipped(Body::LIMIT + 1)), too_large());
+        assert_eq!(Body::decoded(&gzip, &gzipped(3)).text(), Some("aaa"));
+        assert_eq!(Body::decoded(&gzip, &gzipped(Body::LIMIT + 1)), Body::too_large());
     }
 }

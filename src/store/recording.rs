@@ -56,6 +56,7 @@ struct Claim {
 /// What a journal is for, kept beside it for recovery.
 #[derive(Serialize, Deserialize)]
 struct Plan {
+    cassette: String,
     existing: Existing,
     run: Run,
     /// The fingerprint of the cassette file when the recording began.
@@ -106,13 +107,27 @@ impl Store {
             ));
         }
         files::stage_cassette(cassette.path(), &redact::seal(&key, Cassette::default(), &[]))?;
-        let plan = Plan { existing, run: Run { command, ..Run::default() }, found, sealed: None };
+        let plan = Plan {
+            cassette: cassette.path().to_string_lossy().into(),
+            existing,
+            run: Run { command, ..Run::default() },
+            found,
+            sealed: None,
+        };
         files::create_private_folder(&claim.folder).explain(claim.unusable(), WRITABLE)?;
         let journal =
             Journal::start(Database::open(&claim.folder).explain(claim.unusable(), WRITABLE)?)
                 .into();
         claim.note(&plan)?;
         Ok(Recording { claim, plan, key, earlier, journal })
+    }
+
+    /// Seals every recording that was cut short.
+    pub fn recover_all(&self) -> Result<()> {
+        let journals = fs::read_dir(self.root.join(JOURNALS)).into_iter().flatten().flatten();
+        let plans = journals.filter_map(|journal| fs::read(journal.path().join(PLAN)).ok());
+        let mut plans = plans.filter_map(|plan| serde_json::from_slice::<Plan>(&plan).ok());
+        plans.try_for_each(|plan| self.recover(&PathBuf::from(plan.cassette).into()))
     }
 
     /// Seals a recording of this cassette that was cut short, if there is one.

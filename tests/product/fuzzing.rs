@@ -151,13 +151,32 @@ fn input_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
     let laughs: String = (1..12)
         .map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(10)))
         .collect();
-    folder.write("laughs.yaml", format!("l0: &l0 ha\n{laughs}interactions: *l11\n"));
+    folder.write("laughs.yaml", format!("interactions: []\nl0: &l0 ha\n{laughs}"));
+    let (anchors, items) = ("&a [".repeat(60), "x,".repeat(400_000));
+    folder.write("anchors.yaml", format!("interactions: {anchors}{items}{}", "]".repeat(60)));
+    folder.write("deep.yaml", format!("interactions:\n{}x", "- ".repeat(100)));
+    let packed = folder.sh("head -c 17000000 /dev/zero | gzip | base64").stdout;
+    let entry = serde_json::json!({
+        "request": { "method": "GET", "url": "https://management.azure.com/" },
+        "response": {
+            "status": 200,
+            "headers": [{ "name": "Content-Encoding", "value": "gzip" }],
+            "content": { "encoding": "base64", "text": packed },
+        },
+    });
+    folder.write(
+        "bombs.har",
+        serde_json::json!({ "log": { "entries": vec![entry; 200] } }).to_string(),
+    );
     for (line, cause) in [
         ("replay bomb.json.gz", "more than 256 MiB"),
         ("replay huge.json", "more than 2048 MiB"),
         ("replay deep.json", "damaged"),
-        ("import deep.har", "help:"),
-        ("import laughs.yaml", "help:"),
+        ("import deep.har", "recursion limit"),
+        ("import bombs.har", "larger than 512 MiB"),
+        ("import laughs.yaml", "aliases expand too far"),
+        ("import anchors.yaml", "aliases expand too far"),
+        ("import deep.yaml", "nested too deeply"),
     ] {
         folder
             .sh(&format!("ulimit -v 1500000; ulimit -t 60; armtape {line}"))

@@ -154,4 +154,7 @@ fn the_doctor_says_how_to_mend_what_is_wrong() {
         .said("help: install Terraform")
         .said("ok trust");
     folder.sh("armtape doctor").said("ok proxy").said("note state").said("help: add --sandbox");
+    let chained = "HTTPS_PROXY=http://127.0.0.1:1 armtape doctor";
+    folder.sh(chained).said("through the proxy");
+    folder.sh(&format!("NO_PROXY=.azure.com {chained}")).said("reach Azure directly");
 }

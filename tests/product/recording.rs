@@ -127,6 +127,13 @@ fn a_crashed_overwrite_is_recovered_beside_the_good_cassette() {
 }
 
 #[test]
+fn a_recording_that_was_killed_is_listed() {
+    let folder = Folder::new();
+    drop(record(&folder, "", &["a"]));
+    assert!(folder.sh("armtape list").succeeded().stdout.contains("tape"));
+}
+
+#[test]
 fn two_recorders_on_one_name_lose_nothing() {
     let (folder, elsewhere) = (Folder::new(), Folder::new());
     let first = record(&folder, "", &["a"]);

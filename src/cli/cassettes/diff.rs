@@ -32,16 +32,22 @@ impl Diff {
     pub fn run(self) -> Result<ExitCode> {
         let store = Store::here();
         let cassettes = (store.load(&self.before)?, store.load(&self.after)?);
-        let differences = diff::differences(&cassettes.0, &cassettes.1);
+        let (renamed, differences): (Vec<_>, Vec<_>) =
+            diff::differences(&cassettes.0, &cassettes.1)
+                .into_iter()
+                .partition(Difference::is_only_in_name);
         let before = Summary::of(&self.before, &cassettes.0);
         let after = Summary::of(&self.after, &cassettes.1);
         if self.json {
-            print_json(&json!({ "before": before, "after": after, "differences": differences }))?;
+            print_json(
+                &json!({ "before": before, "after": after, "differences": differences, "renamed": renamed }),
+            )?;
         } else {
             let [before, after] = [before, after].map(|summary| one_line(&summary.to_string()));
-            let paragraphs: String = differences.iter().map(paragraph).collect();
+            let paragraphs: String = renamed.iter().chain(&differences).map(paragraph).collect();
             let tally = match differences.len() {
-                0 => "no differences".to_owned(),
+                0 if renamed.is_empty() => "no differences".to_owned(),
+                0 => "no differences but those names".to_owned(),
                 resources => format!("differences in {}", count(resources, "resource")),
             };
             print(&format!("- {before}\n+ {after}\n\n{paragraphs}{tally}\n"))?;

@@ -13,7 +13,7 @@ use crate::arm::story::Outline;
 use crate::cli::{print, print_json, say};
 use crate::error::{Error, Result};
 use crate::report::{Summary, duration};
-use crate::store::CassettePath;
+use crate::store::{CassettePath, Store};
 use crate::text::decoded;
 
 /// List cassettes, with their size and where they came from
@@ -39,6 +39,7 @@ struct Row {
 impl List {
     pub fn run(self) -> Result<()> {
         let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
+        unreadable.extend(Store::here().recover_all().err());
         for path in self.paths()? {
             match Opened::at(&path) {
                 Ok(opened) => rows.push(Row::of(opened)),
@@ -119,7 +120,9 @@ fn is_cassette(path: &Path) -> bool {
     let starts_like_one = || {
         let mut head = Vec::new();
         let read = File::open(path).and_then(|file| decoded(file).take(256).read_to_end(&mut head));
-        read.is_err() || memchr::memmem::find(&head, b"\"armtape_cassette\"").is_some()
+        let head = String::from_utf8_lossy(&head);
+        // The second comes first once a tool has sorted the keys.
+        read.is_err() || head.contains("\"armtape_cassette\"") || head.contains("\"about\"")
     };
     path.is_file() && (name.ends_with(".json.gz") || (name.ends_with(".json") && starts_like_one()))
 }

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::header::{CONTENT_LENGTH, ETAG};
+use http::header::{CONTENT_LENGTH, CONTENT_RANGE, ETAG, IF_NONE_MATCH, RANGE};
 use http::{Method, StatusCode};
 use quick_xml::escape::escape;
 use serde_json::{Value, json};
@@ -40,8 +40,13 @@ impl Emulator {
             return Err(refusal(StatusCode::NOT_FOUND, "ContainerNotFound"));
         }
         let sent = request.body.omitted().is_none().then(|| request.body.bytes().to_vec());
+        let is_new_only =
+            request.header(IF_NONE_MATCH) == Some("*") && request.method == Method::PUT;
         match (&request.method, part) {
             _ if request.header("x-ms-copy-source").is_some() => Err(not_modelled(request)),
+            _ if is_new_only && self.state.get(id).is_some() => {
+                Err(refusal(StatusCode::CONFLICT, "BlobAlreadyExists"))
+            }
             (&Method::GET, "list") => Ok(self.list_blobs(id, request)),
             (&Method::PUT, "") => Ok(self.put_blob(container, id, sent, request)),
             (&Method::PUT, "block") => {
@@ -72,6 +77,7 @@ impl Emulator {
                         Refusal::unknown("the content of a blob this large", "Use a smaller file")
                     })?;
                     response.body = content.into();
+                    return in_range(response, request);
                 }
                 return Ok(response);
             }
@@ -195,4 +201,22 @@ fn block_note(blob: &ResourceId, block: &str) -> String {
 
 fn decoded(note: &Value) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(note.as_str()?).ok()
+}
+
+/// The part of a blob that a request asks for, as every SDK's download does.
+fn in_range(mut whole: Response, request: &Request) -> Answer {
+    let Some(range) = request.header("x-ms-range").or(request.header(RANGE)) else {
+        return Ok(whole);
+    };
+    let size = whole.body.bytes().len();
+    let bounds =
+        range.strip_prefix("bytes=").and_then(|it| it.split_once('-')).and_then(|(first, last)| {
+            let last = last.parse().unwrap_or(usize::MAX).min(size.checked_sub(1)?);
+            Some((first.parse::<usize>().ok().filter(|first| *first <= last)?, last))
+        });
+    let (first, last) =
+        bounds.ok_or_else(|| refusal(StatusCode::RANGE_NOT_SATISFIABLE, "InvalidRange"))?;
+    (whole.status, whole.body) =
+        (StatusCode::PARTIAL_CONTENT, whole.body.bytes().slice(first..=last).into());
+    Ok(whole.with_header(CONTENT_RANGE, &format!("bytes {first}-{last}/{size}")))
 }

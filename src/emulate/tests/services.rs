@@ -74,6 +74,26 @@ fn a_container_is_one_resource_on_both_planes_and_takes_its_blobs_with_it() {
 }
 
 #[test]
+fn a_blob_is_read_in_ranges_and_not_replaced_against_a_condition() {
+    let mut azure = with_account().0;
+    upload(&mut azure, "/files?restype=container", "");
+    upload(&mut azure, "/files/a", "whole");
+    let mut send = |method, name: &'static str, value: &str| {
+        let mut request = Request::new(method, format!("{BLOBS}/files/a").parse().unwrap());
+        request.headers.insert(name, value.parse().unwrap());
+        let call = crate::arm::Tracker::default().classify(&request);
+        azure.emulator.answer(&call, &request, jiff::Timestamp::UNIX_EPOCH)
+    };
+    let part = send(Method::GET, "x-ms-range", "bytes=1-99");
+    assert_eq!(
+        (part.body.text(), part.header("content-range")),
+        (Some("hole"), Some("bytes 1-4/5"))
+    );
+    assert_eq!(send(Method::GET, "range", "bytes=5-").status, 416);
+    assert_eq!(send(Method::PUT, "if-none-match", "*").status, 409);
+}
+
+#[test]
 fn a_write_of_a_services_settings_keeps_the_sections_that_it_leaves_out() {
     let (mut azure, path) = (with_account().0, "/?restype=service&comp=properties");
     let site = "<StaticWebsite><Enabled>true</Enabled></StaticWebsite>";

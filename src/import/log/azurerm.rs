@@ -146,8 +146,9 @@ fn request(fallback: &str, dump: &[u8], whole: bool) -> Result<Request, Unusable
         return harvest::request(method, url, HeaderMap::new(), body);
     }
     let (line, rest) = first_line(dump);
-    let mut words = line.split(' ');
-    let (method, target) = words.next().zip(words.next()).ok_or(CUT_OFF)?;
+    let (method, target) = line.split_once(' ').ok_or(CUT_OFF)?;
+    // People put such words as `<subscription id>` into a log before they post it.
+    let target = target.rsplit_once(" HTTP/").map_or(target, |(target, _)| target);
     let (headers, text) = payload::headers(rest);
     let host = headers.get(HOST).and_then(|host| host.to_str().ok()).ok_or(CUT_OFF)?;
     let url = format!("https://{host}{target}");

@@ -96,6 +96,13 @@ fn gist(imported: &Imported) -> Vec<String> {
     imported.exchanges.iter().map(gist).collect()
 }
 
+#[test]
+fn a_log_that_was_redacted_by_hand_keeps_its_answers() {
+    let log = go_test(&[request("GET", ""), response(200, "", "{}")]);
+    let edited = log.replace("/subscriptions/s/", "/subscriptions/<subscription id>/");
+    assert_eq!(gist(&imported(edited)), ["GET 200 {}"]);
+}
+
 fn conversation() -> (Vec<String>, Vec<String>) {
     let long = format!(r#"{{"value":"{}"}}"#, "x".repeat(150_000));
     let quoting = r#"{"log":"2024-05-06T07:00:00.000Z [ERROR] é"}"#;

@@ -150,6 +150,13 @@ fn an_exported_cassette_imports_to_the_same_exchanges() {
 }
 
 #[test]
+fn a_case_s_cassette_goes_by_the_name_of_its_folder() {
+    let folder = bad_run();
+    folder.sh("mkdir a b && cp cassettes/bad.json a/cassette.json && cp a/* b").succeeded();
+    folder.sh("armtape export a/cassette.json && armtape export ./b && ls a.har b.har").succeeded();
+}
+
+#[test]
 fn export_and_report_replace_only_what_they_wrote() {
     let folder = bad_run();
     for (command, file) in [("export", "bad.har"), ("report", "bad.html")] {

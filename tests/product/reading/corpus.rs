@@ -191,6 +191,8 @@ fn lint_finds_the_failures_in_the_manifest_and_little_else() {
         let known =
             ["lros_ended_failed", "lros_ended_canceled"].map(|key| entry[key].as_u64().unwrap());
         assert!(found >= known.iter().sum(), "{path:?}: {found} of {known:?}");
+        // One of them has a polling URL with a space in it.
+        assert!(rest.iter().all(|it| !it.summary.contains("not absolute")), "{path:?}");
         others += rest.iter().filter(|it| it.severity != Severity::Note).count();
     }
     assert!(others < recordings().len(), "{others} other errors and warnings");
