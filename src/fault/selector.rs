@@ -19,12 +19,15 @@ pub struct Selector {
     roles: u8,
     on: Many<ResourcePattern>,
     tests: Option<Where>,
+    /// Whether any test is on the call. Most rules have none, and need not read those fields at all.
+    tests_call: bool,
 }
 
 impl Selector {
     pub fn new(roles: &[Roles], on: Many<ResourcePattern>, tests: Option<Where>) -> Self {
         let roles = if roles.is_empty() { &[Roles::Any] } else { roles };
-        Self { roles: roles.iter().fold(0, |all, roles| all | roles.bits()), on, tests }
+        let tests_call = tests.as_ref().is_some_and(Where::tests_call);
+        Self { roles: roles.iter().fold(0, |all, roles| all | roles.bits()), on, tests, tests_call }
     }
 
     pub fn has_role(&self, role: Role) -> bool {
@@ -50,7 +53,9 @@ impl Selector {
         self.has_role(scene.role)
             && scene.call.service != Service::StateBackend
             && match &self.tests {
-                Some(tests) => tests.pass(scene),
+                Some(tests) => {
+                    (!self.tests_call || tests.pass_call(scene)) && tests.pass_content(scene)
+                }
                 None => scene.call.startup.is_none(),
             }
     }
@@ -180,14 +185,19 @@ pub struct Where {
 }
 
 impl Where {
-    fn pass(&self, scene: &Scene<'_>) -> bool {
+    fn tests_call(&self) -> bool {
+        [&self.method, &self.host, &self.path, &self.action].iter().any(|it| !it.is_empty())
+            || self.terminal.is_some()
+            || !(self.started_by.is_empty() && self.poll_style.is_empty() && self.page.is_empty())
+    }
+
+    fn pass_call(&self, scene: &Scene<'_>) -> bool {
         let (call, request) = (scene.call, scene.request);
         let started_by = || {
             let polled = call.poll.map(|poll| poll.started_by);
             polled.or(scene.write.map(|write| write.role)).map_or(0, bit)
         };
-        self.startup == call.startup.is_some()
-            && self.terminal.is_none_or(|terminal| terminal == scene.terminal)
+        self.terminal.is_none_or(|terminal| terminal == scene.terminal)
             && self.started_by.allows(|roles| roles.bits() & started_by() != 0)
             && call.poll.is_none_or(|poll| self.poll_style.allows(|&style| style == poll.style))
             && self.page.allows(|pages| pages.contain(scene.page))
@@ -195,6 +205,11 @@ impl Where {
             && self.host.allows(|host| host.matches(request.host()))
             && self.path.allows(|path| path.matches(request.url.path()))
             && self.action.allows(|name| call.action.as_ref().is_some_and(|it| name.matches(it)))
+    }
+
+    fn pass_content(&self, scene: &Scene<'_>) -> bool {
+        let request = scene.request;
+        self.startup == scene.call.startup.is_some()
             && self.query.iter().all(|(name, value)| value.matches_lower(scene.query(name)))
             && self.headers.iter().all(|(name, value)| value.matches_lower(scene.header(&name.0)))
             && self.body.as_ref().is_none_or(|it| it.pass(&request.body, || scene.request_json()))

@@ -11,8 +11,10 @@ use http_body_util::Full;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
 
+#[cfg(target_os = "linux")]
+use crate::support::eventually;
 use crate::support::upstream::{Upstream, read_body, respond};
-use crate::support::{Folder, Server, eventually, group};
+use crate::support::{Folder, Server, group};
 
 fn exchanges(folder: &Folder, name: &str) -> Vec<Value> {
     let cassette: Value =

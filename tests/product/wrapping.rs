@@ -2,9 +2,12 @@
 
 use std::net::TcpListener;
 
+#[cfg(target_os = "linux")]
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::support::{ARMTAPE, Folder, Server, eventually, group};
+#[cfg(target_os = "linux")]
+use crate::support::{ARMTAPE, eventually};
+use crate::support::{Folder, Server, group};
 
 #[test]
 fn the_exit_status_and_stdout_are_the_child_s() {
