@@ -161,7 +161,8 @@ pub(super) fn trials(steps: &[Healthy], seed: u64, filter: &Filter) -> Vec<Trial
                 kind: None,
                 at_once: "",
             };
-            consider(&loss, &Class { kind, role: Role::Read, started_by: None }, Some(false));
+            let class = Class { kind, role: Role::Read, started_by: None };
+            consider(&loss, &class, Some(healthy.is_plan()));
         }
     }
     trials.sort_by_key(Trial::number);
