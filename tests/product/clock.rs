@@ -46,6 +46,14 @@ fn a_stuck_operation_reaches_the_default_timeout() {
 
 #[test]
 #[ignore = "needs Terraform"]
+fn a_configuration_s_own_sleep_is_skipped() {
+    let sleep = "resource \"time_sleep\" \"wait\" {\n  create_duration = \"10m\"\n}\n";
+    let folder = Folder::terraform("4.74.0", &[ADDRESS, sleep].concat());
+    assert_skipped(&emulate(&folder, &format!("-- {APPLY}")).succeeded(), 9..11);
+}
+
+#[test]
+#[ignore = "needs Terraform"]
 fn an_old_provider_goes_through_its_whole_back_off() {
     let folder = Folder::terraform("2.65.0", ADDRESS);
     let ran = emulate(&folder, &format!("--fault lro-poll-404:times=always -- {APPLY}"));

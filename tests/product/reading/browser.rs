@@ -17,8 +17,9 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(folder: &Folder, page: &str) -> Self {
-        // It expects the pipe on descriptors 3 and 4. Its sandbox does not run as root, as CI does.
-        let line = "exec chromium --headless --no-sandbox --disable-gpu --remote-debugging-pipe \
+        // It expects the pipe on descriptors 3 and 4. Its sandbox does not run as root.
+        let line = "exec chromium --headless $([ $(id -u) = 0 ] && echo --no-sandbox) \
+                    --disable-gpu --remote-debugging-pipe \
                     --disable-background-networking --proxy-server=127.0.0.1:9 --user-data-dir=profile \
                     3<&0 4>&1 >/dev/null 2>&1";
         let mut command = folder.command("sh");
