@@ -103,8 +103,12 @@ pub fn versions(cassette: &Cassette, lock: &str) -> Vec<String> {
         Some(format!("{name} {}", provider.body.get_attribute("version")?.value.as_str()?))
     });
     let own = format!("armtape {}", env!("CARGO_PKG_VERSION"));
+    // OpenTofu's providers give its version under Terraform's name.
+    let is_tofu =
+        lock.get_blocks("provider").flat_map(|it| &it.labels).any(|it| it.contains("opentofu"));
+    let program = if is_tofu { "OpenTofu" } else { "Terraform" };
     terraform
-        .map(|version| format!("Terraform {version}"))
+        .map(|version| format!("{program} {version}"))
         .into_iter()
         .chain(providers)
         .chain([own])
@@ -126,6 +130,18 @@ fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn opentofu_is_not_called_terraform() {
+        use crate::exchange::{Exchange, Origin, Outcome, Request};
+        let mut request = Request::new(http::Method::GET, http::Uri::default());
+        request.headers.insert(USER_AGENT, "HashiCorp Terraform/1.11.5".parse().unwrap());
+        let exchanges = vec![Exchange::new(request, Outcome::Unanswered, Origin::Emulator)];
+        let lock =
+            "provider \"registry.opentofu.org/hashicorp/azurerm\" {\n  version = \"4.74.0\"\n}\n";
+        let found = versions(&Cassette { exchanges, ..Cassette::default() }, lock);
+        assert_eq!(found[..2], ["OpenTofu 1.11.5", "azurerm 4.74.0"]);
+    }
 
     #[test]
     fn an_error_cannot_break_out_of_its_block() {

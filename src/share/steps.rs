@@ -104,7 +104,7 @@ pub fn expect(steps: &mut [Step], outcome: &Outcome, cassette: &Cassette) -> Res
             "nothing was written, because the case does not go as the recording did:\n  {}",
             differences.join("\n").replace('\n', "\n  ")
         ),
-        "give the recorded command after `--` if it had options, and undo any change to the configuration since then",
+        "give the recorded command after `--` if it had options, --include any file that is missing, and undo any change to the configuration since then",
     ))
 }
 
