@@ -1,6 +1,6 @@
 //! Other recorders' files and debug logs, read as exchanges.
 //!
-//! Each format hands what it finds to a [`Harvest`], which is where they are all made alike.
+//! Each format hands what it finds to a `Harvest`, which is where they are all made alike.
 
 mod cassette;
 mod dotnet;

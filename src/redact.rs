@@ -2,7 +2,7 @@
 //!
 //! A value is recognised by its place (`places`, `pairs`), by its shape (`shapes`), or because
 //! Terraform knows it (`terraform`). From then on it is `known`, and `rewrite` replaces it wherever
-//! it recurs, under any `escape` and inside base64 (`encoded`). [`seal`] does the same for the
+//! it recurs, under any `escape` and inside base64 (`encoded`). `seal` does the same for the
 //! exchanges that came before. The rules are data, in `builtin.toml`.
 
 mod configuration;
