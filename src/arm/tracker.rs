@@ -18,13 +18,14 @@ pub struct Tracker {
     polling_urls: HashMap<String, (OperationId, PollStyle)>,
     /// Open operations that a client may follow by reading the resource itself.
     watched: HashMap<ResourceId, OperationId>,
-    existing: HashSet<ResourceId>,
+    /// By key.
+    existing: HashSet<Box<str>>,
 }
 
 impl Tracker {
     pub fn classify(&self, request: &Request) -> Call {
         let mut call = Call::of(request);
-        if call.role == Role::Create && self.existing.contains(&call.resource) {
+        if call.role == Role::Create && self.existing.contains(call.resource.key()) {
             call.role = Role::Update;
         }
         if request.method != Method::GET || self.operations.is_empty() {
@@ -75,14 +76,14 @@ impl Tracker {
 
     fn note_existence(&mut self, call: &Call, status: StatusCode) {
         match call.role {
-            Role::Delete if status.is_success() => _ = self.existing.remove(&call.resource),
+            Role::Delete if status.is_success() => _ = self.existing.remove(call.resource.key()),
             Role::Read if status == StatusCode::NOT_FOUND => {
-                _ = self.existing.remove(&call.resource)
+                _ = self.existing.remove(call.resource.key())
             }
             Role::Read | Role::Create | Role::Update
-                if status.is_success() && !self.existing.contains(&call.resource) =>
+                if status.is_success() && !self.existing.contains(call.resource.key()) =>
             {
-                self.existing.insert(call.resource.clone());
+                self.existing.insert(call.resource.key().into());
             }
             _ => {}
         }

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use foldhash::HashMap;
-use http::StatusCode;
+use http::{StatusCode, Uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -143,7 +143,10 @@ impl<'a> StoredExchange<'a> {
     pub fn load(self, source: &Bytes, repeats: &mut Repeats) -> Result<Exchange, Damage> {
         let request = Request {
             method: self.request.method.parse()?,
-            url: self.request.url.parse()?,
+            url: match self.request.url {
+                Cow::Borrowed(url) => Uri::from_maybe_shared(source.slice_ref(url.as_bytes()))?,
+                Cow::Owned(url) => url.try_into()?,
+            },
             headers: self.request.headers.0.into_owned(),
             body: StoredBody::load(self.request.body, source, repeats)?,
         };
