@@ -127,6 +127,19 @@ fn a_crashed_overwrite_is_recovered_beside_the_good_cassette() {
 }
 
 #[test]
+fn a_secret_recognised_just_before_a_kill_leaves_the_earlier_exchanges_too() {
+    let (folder, secret) = (Folder::new(), "plain-marmalade");
+    let server = record(&folder, "", &[]);
+    for (name, field) in [("a", "note"), ("b", "password")] {
+        let body = json!({ "location": "westeurope", "tags": { field: secret } });
+        assert_eq!(server.put(&group(name), &body).status, 201);
+    }
+    drop(server);
+    folder.sh("armtape show tape").succeeded().said("recovered its 2 exchanges");
+    assert_eq!(folder.files_holding(secret), [""; 0]);
+}
+
+#[test]
 fn a_recording_that_was_killed_is_listed() {
     let folder = Folder::new();
     drop(record(&folder, "", &["a"]));
