@@ -97,7 +97,7 @@ impl<'a> Sweep<'a> {
         let Judgement { verdict, frame, mut detail, mut steps } = judgement;
         if !detail.is_empty() {
             // In this order, since half a secret would not be recognised.
-            [detail] = run.redacted([&detail]).map(|whole| shortened(&whole, 500).into_owned());
+            [detail] = run.redacted([&detail]).map(|whole| shortened(&whole, 400).into_owned());
         }
         let earlier = self.healthy[..trial.step - 1].iter().filter(|it| !it.is_plan());
         steps.splice(..0, earlier.map(|it| it.step.clone()));

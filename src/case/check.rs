@@ -5,6 +5,7 @@ use std::path::Path;
 use super::spec::is_rule_file;
 use super::{Case, OnMiss, Spec, Step};
 use crate::error::Error;
+use crate::fault::Span;
 use crate::mistake::nearest;
 
 /// The words of the file that are wrong, and why.
@@ -12,6 +13,10 @@ type Checked = Result<(), (String, Error)>;
 
 pub fn spec(case: &Case) -> Checked {
     let spec = &case.spec;
+    for (key, span) in [("time_limit", spec.time_limit), ("patience", spec.patience)] {
+        let refused = |problem| (key.to_owned(), Error::new(problem, "give a span such as 90s"));
+        span.map(Span::positive).transpose().map_err(refused)?;
+    }
     let own = spec.steps.iter().flat_map(|step| step.faults.iter().flatten());
     let faults: Vec<&String> = spec.faults.iter().chain(own).collect();
     let needed = [&spec.folder, &spec.cassette, &spec.state].into_iter().flatten();

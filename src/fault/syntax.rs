@@ -159,6 +159,13 @@ impl From<Scalar> for Glob {
 #[schemars(with = "String")]
 pub struct Span(pub Duration);
 
+impl Span {
+    /// Itself, if it can serve as a limit.
+    pub fn positive(self) -> Result<Self, String> {
+        if self.0.is_zero() { Err("a limit must be longer than 0s".to_owned()) } else { Ok(self) }
+    }
+}
+
 impl FromStr for Span {
     type Err = String;
 

@@ -271,7 +271,7 @@ impl Claim {
             Some(state) => {
                 write_private(kept, redact::seal_state(key, &state, lessons).to_string().as_bytes())
             }
-            None if kept.exists() => fs::remove_file(kept)
+            None if kept.exists() && source != kept => fs::remove_file(kept)
                 .explain(format_args!("cannot delete {}", kept.display()), WRITABLE),
             None => Ok(()),
         }

@@ -188,6 +188,7 @@ fn a_sweep_that_could_prove_nothing_says_why() {
     folder.sh(&format!("{SWEEP} --preset trottle")).exited(125).said("did you mean `throttle`?");
     folder.sh(&format!("{SWEEP} --on disks")).exited(125).said("there is nothing to try");
     folder.sh(&format!("{SWEEP} --preset throttle --budget 1ms")).exited(125).said("1 not run");
+    folder.sh(&format!("{SWEEP} --budget 0s")).exited(125).said("longer than 0s");
     folder.write("case/main.tf", "resource \"local_file\" \"a\" {}");
     folder.sh(SWEEP).exited(125).said("the provider local").said("add --trust");
     one_group("exit 1").sh(SWEEP).exited(125).said("`apply` fails even without faults");

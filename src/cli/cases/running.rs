@@ -23,7 +23,7 @@ pub struct Running {
     #[arg(long, value_name = "I/N", default_value_t = Shard::WHOLE, hide_default_value = true)]
     pub shard: Shard,
     /// The real time that a case or a trial may take, in place of the case's own
-    #[arg(long, value_name = "SPAN")]
+    #[arg(long, value_name = "SPAN", value_parser = limit)]
     time_limit: Option<Span>,
     /// Use this locally built provider in place of the released one
     #[arg(long, value_name = "FILE")]
@@ -87,4 +87,8 @@ pub fn progress(total: usize, noun: &str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(500));
     }
     bar
+}
+
+pub fn limit(text: &str) -> Result<Span, String> {
+    text.parse().and_then(Span::positive)
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use super::reports::Reports;
-use super::running::{Running, progress};
+use super::running::{Running, limit, progress};
 use crate::case::{Case, OnMiss, Options, Spec, Stage, Variant, in_parallel};
 use crate::cli::{OWN_FAILURE, print, print_json, say};
 use crate::error::{Error, Explain, Result};
@@ -22,7 +22,7 @@ pub struct Arguments {
     #[command(flatten)]
     filter: Filter,
     /// Start no more trials after this much time, such as 10m
-    #[arg(long, value_name = "SPAN")]
+    #[arg(long, value_name = "SPAN", value_parser = limit)]
     budget: Option<Span>,
     /// Print the trials, and run none
     #[arg(long)]

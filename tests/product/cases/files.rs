@@ -28,6 +28,7 @@ fn a_mistake_shows_its_line_and_runs_nothing() {
         ("\nfaults = [\"trottle\"]", ":2:", "did you mean `throttle`?"),
         ("cassette = \"gone.json\"", ":1:", "correct the path"),
         ("time_limit = \"soon\"", ":1:", "such as 500ms"),
+        ("patience = \"0s\"", ":1:", "longer than 0s"),
         ("[[step]]\nrun = 'plan'\nexpect_on.\"4.1.0\".status = 1", ":3:", "add it to `versions`"),
     ] {
         add_case(&folder, "case", spec);
