@@ -16,10 +16,10 @@ use crate::error::{Explain, Result};
 use crate::exchange::Exchange;
 use crate::pipeline::{Carry, Offline};
 use crate::redact::Redacted;
-use crate::run::sandbox::{Sandbox, Tethered};
+use crate::run::sandbox::{Sandbox, Tethered, unsteer};
 use crate::run::{Session, Summary};
 use crate::store::{Existing, Store, write_private};
-use crate::terraform::{Invocation, steers_terraform};
+use crate::terraform::Invocation;
 
 /// Dropping it stops its proxy and removes its sandbox.
 pub struct Run<'a> {
@@ -137,9 +137,7 @@ impl Run<'_> {
     fn command(&self, words: &[String]) -> Command {
         let mut command = Command::new(&self.stage.terraform);
         command.args(words).current_dir(&self.folder).env("PWD", &self.folder);
-        for (name, _) in crate::run::inherited().iter().filter(|it| steers_terraform(&it.0)) {
-            command.env_remove(name);
-        }
+        unsteer(&mut command);
         self.session.prepare(&mut command);
         command.env("TF_INPUT", "0").env("TF_IN_AUTOMATION", "1");
         // A provider that is killed leaves its socket behind.

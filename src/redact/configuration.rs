@@ -3,6 +3,8 @@
 //! By then the recording's secrets are forgotten. But a stand-in depends only on the key and the
 //! value, so the key's holder can ask of any value whether it was one of them.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 use serde_json::Value;
 
@@ -62,31 +64,24 @@ impl Redactor {
     /// Learns the random values in a state that the traffic does not show. Each may be a part of a
     /// password, or another spelling of one.
     pub fn learn_unseen_random(&mut self, state: &Value, cassette: &Cassette) {
-        let lower =
-            |parts: &mut dyn Iterator<Item = &str>| parts.collect::<String>().to_lowercase();
-        let paths = lower(&mut cassette.exchanges.iter().map(|it| it.request.url.path()));
-        let sent = cassette.exchanges.iter().map(|it| &it.request.body);
-        let answered =
-            cassette.exchanges.iter().filter_map(|it| Some(&it.outcome.response()?.body));
-        let bodies = lower(&mut sent.chain(answered).filter_map(Body::text));
-        let resources = state["resources"].as_array().into_iter().flatten();
-        let random =
-            resources.filter(|it| it["type"] == "random_string" || it["type"] == "random_id");
-        for instance in random.filter_map(|it| it["instances"].as_array()).flatten() {
-            let spellings = ["id", "hex", "b64_url", "b64_std", "dec"];
-            for value in spellings.iter().filter_map(|it| instance["attributes"][it].as_str()) {
-                let lower = value.to_lowercase();
-                // A name often takes only the start of one.
-                let is_named = lower.get(..4).is_some_and(|start| paths.contains(start));
-                if value.len() >= 8
-                    && !is_named
-                    && !bodies.contains(&lower)
-                    && !stand_in::is_stand_in(value)
-                {
-                    let made = stand_in::word(&self.key, value);
-                    let stand_in = StandIn { kind: StandInKind::Word, value: made };
-                    self.known.learn(value, &stand_in, Reach::Anywhere);
-                }
+        let paths = LazyCell::new(|| {
+            let paths = cassette.exchanges.iter().map(|it| it.request.url.path());
+            paths.collect::<String>().to_lowercase()
+        });
+        let bodies = LazyCell::new(|| {
+            let sent = cassette.exchanges.iter().map(|it| &it.request.body);
+            let answered =
+                cassette.exchanges.iter().filter_map(|it| Some(&it.outcome.response()?.body));
+            sent.chain(answered).filter_map(Body::text).collect::<String>().to_lowercase()
+        });
+        for value in random_values(state).filter(|it| it.len() >= 8 && !stand_in::is_stand_in(it)) {
+            let lower = value.to_lowercase();
+            // A name often takes only the start of one.
+            let is_named = lower.get(..4).is_some_and(|start| paths.contains(start));
+            if !is_named && !bodies.contains(&lower) {
+                let made = stand_in::word(&self.key, value);
+                let stand_in = StandIn { kind: StandInKind::Word, value: made };
+                self.known.learn(value, &stand_in, Reach::Anywhere);
             }
         }
     }
@@ -94,4 +89,13 @@ impl Redactor {
     fn place_of(&mut self, path: &[String]) -> Place {
         path.iter().fold(Places::ROOT, |place, name| self.places.child(place, name))
     }
+}
+
+/// Every spelling of each `random_string` and `random_id` in a state.
+fn random_values(state: &Value) -> impl Iterator<Item = &str> {
+    let resources = state["resources"].as_array().into_iter().flatten();
+    let random = resources.filter(|it| it["type"] == "random_string" || it["type"] == "random_id");
+    let instances = random.filter_map(|it| it["instances"].as_array()).flatten();
+    let spellings = ["id", "hex", "b64_url", "b64_std", "dec"];
+    instances.flat_map(move |it| spellings.map(|name| it["attributes"][name].as_str())).flatten()
 }

@@ -1,5 +1,7 @@
 //! The last pass over a recording, which needs nothing but the key and the journal.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::known::{Learned, Lesson, Part};
@@ -27,12 +29,8 @@ pub fn seal(key: &Key, mut cassette: Cassette, lessons: &[Lesson]) -> Redacted<C
     }
     let about = &mut cassette.about;
     about.runs.iter_mut().for_each(|run| run.command = sweeper.rewritten(&run.command));
-    about.stand_ins = sweeper.known.occurring().cloned().collect();
-    about.stand_ins.sort();
-    let receipts: Vec<_> = receipts(key, lessons, &about.stand_ins).collect();
-    about.stand_ins.extend(receipts);
-    about.stand_ins.sort();
-    about.stand_ins.dedup();
+    let occurring: BTreeSet<_> = sweeper.known.occurring().cloned().collect();
+    about.stand_ins = occurring.union(&receipts(key, lessons, &occurring)).cloned().collect();
     about.identity = identity(about.identity.take(), lessons);
     about.key_id = Some(key.id());
     Redacted(cassette)
@@ -52,13 +50,14 @@ fn sweeper(key: &Key, lessons: &[Lesson]) -> Redactor {
 }
 
 /// For each secret that left no stand-in, as one does that was part of another.
-fn receipts(key: &Key, lessons: &[Lesson], listed: &[StandIn]) -> impl Iterator<Item = StandIn> {
-    lessons.iter().filter_map(|lesson| {
+fn receipts(key: &Key, lessons: &[Lesson], listed: &BTreeSet<StandIn>) -> BTreeSet<StandIn> {
+    let receipts = lessons.iter().filter_map(|lesson| {
         let Learned::Value { stand_in, .. } = &lesson.0 else { return None };
         let kind = StandInKind::Secret;
-        (stand_in.kind == kind && listed.binary_search(stand_in).is_err())
+        (stand_in.kind == kind && !listed.contains(stand_in))
             .then(|| StandIn { kind, value: stand_in::secret_receipt(key, &stand_in.value) })
-    })
+    });
+    receipts.collect()
 }
 
 /// The first caller seen. A part that no request showed keeps its made-up default.

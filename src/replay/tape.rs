@@ -217,11 +217,6 @@ impl Tape {
         self.threads_about.contains_key(resource) || self.writes.contains_key(resource)
     }
 
-    /// The same ID, in memory that the tape holds anyway.
-    pub(super) fn own_copy(&self, resource: &ResourceId) -> Option<&ResourceId> {
-        self.threads_about.get_key_value(resource).map(|(own, _)| own)
-    }
-
     pub(super) fn resources(&self) -> impl Iterator<Item = &ResourceId> {
         self.writes.keys().chain(self.threads.iter().map(|thread| &self.calls[thread[0]].resource))
     }

@@ -46,13 +46,8 @@ pub struct Standing {
 impl Replay {
     /// The timeline of a resource's body or, with `of_action`, of what actions such as `listKeys` answer.
     pub(super) fn timeline(&mut self, resource: &ResourceId, of_action: bool) -> Arc<Timeline> {
-        if let Some(known) = self.timelines.get(&(resource.clone(), of_action)) {
-            return known.clone();
-        }
-        let resource = self.tape.own_copy(resource).unwrap_or(resource);
-        let timeline = Arc::new(Timeline::new(&self.tape, resource, of_action));
-        self.timelines.insert((resource.clone(), of_action), timeline.clone());
-        timeline
+        let work_out = || Arc::new(Timeline::new(&self.tape, resource, of_action));
+        self.timelines.entry((resource.clone(), of_action)).or_insert_with(work_out).clone()
     }
 }
 

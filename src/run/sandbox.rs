@@ -141,6 +141,13 @@ impl Sandbox {
     }
 }
 
+/// Takes from a command of armtape's own the variables by which the user steers Terraform.
+pub fn unsteer(command: &mut Command) {
+    for (name, _) in super::inherited().iter().filter(|(name, _)| steers_terraform(name)) {
+        command.env_remove(name);
+    }
+}
+
 /// The folders themselves, and what they reach outside, with nothing listed inside another.
 pub fn sources(folders: &[&Path]) -> io::Result<BTreeSet<PathBuf>> {
     static OUTSIDE: LazyLock<Regex> = LazyLock::new(|| {
@@ -226,9 +233,7 @@ fn init(
     command.args(["init", "-input=false", "-no-color"]).current_dir(folder);
     command.args(providers.map(|providers| format!("-plugin-dir={}", providers.display())));
     command.env("CHECKPOINT_DISABLE", "1").env("GIT_TERMINAL_PROMPT", "0");
-    for (name, _) in super::inherited().iter().filter(|(name, _)| steers_terraform(name)) {
-        command.env_remove(name);
-    }
+    unsteer(&mut command);
     // Or else the cache is used only for a provider whose hashes are in the lock file.
     command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
     let run = || {
