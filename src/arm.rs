@@ -15,7 +15,7 @@ mod tracker;
 use http::StatusCode;
 use serde_json::{Value, json};
 
-pub use call::{Call, Poll, Role, Startup, is_about_file};
+pub use call::{Call, Poll, Role, Startup};
 pub use client::Client;
 pub use cloud::{Cloud, Service};
 pub use identity::{Claims, Identity};

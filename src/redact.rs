@@ -28,6 +28,7 @@ mod terraform;
 mod traffic;
 mod value;
 
+use std::net::IpAddr;
 use std::ops::Deref;
 
 use foldhash::HashMap;
@@ -78,7 +79,7 @@ pub struct Redactor {
     memo: Memo,
     names: Names,
     /// The stand-ins of addresses, which recur in long lists and take three HMACs each.
-    addresses: HashMap<String, String>,
+    addresses: HashMap<IpAddr, StandIn>,
     /// The last `Authorization` header, from which there is nothing more to learn.
     authorization: Option<HeaderValue>,
     /// The parts of the caller's identity that have been seen.
@@ -157,7 +158,7 @@ impl Redactor {
 
     /// Whether the rules exempt a value, or whatever goes by its name, as they do a hash.
     pub fn is_public(&mut self, name: &str, value: &str) -> bool {
-        self.places.class_of("text", name) == Some(Class::Public)
+        self.places.class_in(Places::TEXT, name) == Some(Class::Public)
             || self.known.whole(value).is_some_and(|hit| hit.replacement.is_none())
             || self.rules.has_public_shape(value)
     }

@@ -85,7 +85,7 @@ pub enum Startup {
 impl Call {
     /// What the request alone says. The tracker adds what depends on earlier exchanges.
     pub(super) fn of(request: &Request) -> Self {
-        let service = service(request);
+        let service = Service::of(request);
         let path = request.url.path();
         let mut resource = match service {
             Service::Arm => ResourceId::new(path),
@@ -134,35 +134,43 @@ fn only_reads(action: &str) -> bool {
         || ["list", "check", "validate", "get"].iter().any(|verb| action.starts_with(verb))
 }
 
-/// Whether the bodies are a user's own content rather than a service's description of something.
-pub fn is_about_file(request: &Request) -> bool {
-    let (host, path) = (request.host(), request.url.path());
-    match service(request) {
-        Service::Storage
-            if [".blob.", ".file.", ".dfs.", ".web."].iter().any(|it| host.contains(it)) =>
-        {
-            match request.query("comp") {
-                Some(part) => ["block", "appendblock", "page", "range", "query"].contains(&&*part),
-                None => request.query("restype").is_none() && request.query("resource").is_none(),
+impl Service {
+    pub fn of(request: &Request) -> Self {
+        match Cloud::of(request.host()) {
+            Some((_, service @ (Self::Arm | Self::Storage)))
+                if is_state_backend(request, service) =>
+            {
+                Self::StateBackend
             }
+            Some((_, service)) => service,
+            None => Self::Elsewhere,
         }
-        Service::Arm => {
-            path.ends_with("/content")
-                && path.to_ascii_lowercase().contains("/microsoft.automation/")
-        }
-        _ => host.contains(".scm.") && path.starts_with("/api/vfs/"),
     }
-}
 
-fn service(request: &Request) -> Service {
-    match Cloud::of(request.host()) {
-        Some((_, service @ (Service::Arm | Service::Storage)))
-            if is_state_backend(request, service) =>
-        {
-            Service::StateBackend
+    /// Whether the bodies are a user's own content rather than a service's description of something.
+    pub fn is_about_file(self, request: &Request) -> bool {
+        let path = request.url.path();
+        match self {
+            Self::Storage
+                if [".blob.", ".file.", ".dfs.", ".web."]
+                    .iter()
+                    .any(|it| request.host().contains(it)) =>
+            {
+                match request.query("comp") {
+                    Some(part) => {
+                        ["block", "appendblock", "page", "range", "query"].contains(&&*part)
+                    }
+                    None => {
+                        request.query("restype").is_none() && request.query("resource").is_none()
+                    }
+                }
+            }
+            Self::Arm => {
+                path.ends_with("/content")
+                    && path.to_ascii_lowercase().contains("/microsoft.automation/")
+            }
+            _ => request.host().contains(".scm.") && path.starts_with("/api/vfs/"),
         }
-        Some((_, service)) => service,
-        None => Service::Elsewhere,
     }
 }
 

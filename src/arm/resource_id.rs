@@ -60,7 +60,7 @@ impl ResourceId {
 
     /// The host, for a path on a data plane.
     pub fn host(&self) -> Option<&str> {
-        self.as_str().split('/').next().filter(|host| !host.is_empty())
+        self.as_str().split(['/']).next().filter(|host| !host.is_empty())
     }
 
     pub fn subscription(&self) -> Option<&str> {

@@ -11,13 +11,17 @@ use super::rules::Class;
 use crate::arm::Call;
 use crate::exchange::Body;
 
+#[derive(Deserialize)]
+struct Deployment<'a> {
+    #[serde(borrow)]
+    properties: Part<'a>,
+}
+
 /// Read loosely, so that one odd part does not keep the others from being seen.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Part<'a> {
-    #[serde(borrow)]
-    properties: Option<&'a RawValue>,
-    #[serde(alias = "definition")]
+    #[serde(borrow, alias = "definition")]
     template: Option<&'a RawValue>,
     parameters: Option<&'a RawValue>,
 }
@@ -28,7 +32,8 @@ impl Redactor {
         let key = call.resource.key();
         let takes_parameters = || TAKE_PARAMETERS.iter().any(|kind| key.contains(kind));
         (!body.bytes().is_empty() && takes_parameters()).then_some(())?;
-        let properties: Part = read(body.parse::<Part>()?.properties);
+        let text = body.text()?;
+        let properties = serde_json::from_str::<Deployment>(text).ok()?.properties;
         let mut given: IndexMap<String, Value> = read(properties.parameters);
         (!given.is_empty()).then_some(())?;
         let declared: IndexMap<String, Value> = read(read::<Part>(properties.template).parameters);
@@ -46,9 +51,11 @@ impl Redactor {
                 has_changed |= *value != before;
             }
         }
-        let mut body = has_changed.then(|| body.json())??;
-        *body.pointer_mut("/properties/parameters")? = given.into_iter().collect();
-        Some(Body::from(&body))
+        has_changed.then_some(())?;
+        let mut edited = text.to_owned();
+        let range = text.substr_range(properties.parameters?.get())?;
+        edited.replace_range(range, &Value::from_iter(given).to_string());
+        Some(edited.into())
     }
 }
 

@@ -43,6 +43,7 @@ impl Escape {
             if sign >= copied
                 && let Some((range, character)) = self.at(source, sign)
             {
+                view.text.reserve(source.len() - view.text.len());
                 view.text.push_str(&source[copied..range.start]);
                 view.text.extend(character);
                 copied = range.end;

@@ -41,6 +41,7 @@ enum Held {
     Nest(Range<usize>),
 }
 
+#[inline]
 pub fn is_likely(text: &str) -> bool {
     text.trim_ascii_start().starts_with(['{', '[']) && text.contains('"')
 }

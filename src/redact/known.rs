@@ -72,7 +72,7 @@ pub(super) struct Known {
     key: Key,
     multiplier: u64,
     wide: Heads<WIDEST, { 1 << 14 }>,
-    narrow: Heads<3, 256>,
+    narrow: Heads<NARROW, 256>,
     single: Heads<1, 64>,
     /// By head, longest first.
     lengths: HashMap<u32, Vec<usize>>,
@@ -84,7 +84,8 @@ pub(super) struct Known {
     generations: [usize; 128],
     beyond_ascii: bool,
     lessons: Vec<Lesson>,
-    scratch: Vec<u8>,
+    /// The text that is being searched.
+    folded: Vec<u8>,
 }
 
 enum Entry {
@@ -110,7 +111,7 @@ impl Known {
             generations: [1; _],
             beyond_ascii: false,
             lessons: Vec::new(),
-            scratch: Vec::new(),
+            folded: Vec::new(),
         }
     }
 
@@ -210,15 +211,24 @@ impl Known {
 
     /// The hit that is the whole of `text`.
     pub fn whole(&mut self, text: &str) -> Option<Hit> {
+        // Most texts are ruled out by their start and their length, and some are long.
         let head = self.hash(text.as_bytes().get(..width_for(text.len()))?);
+        self.lengths.get(&head)?.binary_search_by(|other| text.len().cmp(other)).ok()?;
+        self.load(text);
         self.confirm(text, 0..text.len(), head)
     }
 
     /// Calls `found` with the longest hit at each position that has one.
     pub fn find(&mut self, text: &str, mut found: impl FnMut(Hit)) {
+        self.load(text);
         self.find_by(text, |known, rest| known.wide.next(rest, known.multiplier), &mut found);
         self.find_by(text, |known, rest| known.narrow.next(rest, known.multiplier), &mut found);
         self.find_by(text, |known, rest| known.single.next(rest, known.multiplier), &mut found);
+    }
+
+    fn load(&mut self, text: &str) {
+        self.folded.clear();
+        self.folded.extend(text.bytes().map(fold));
     }
 
     fn find_by(
@@ -228,7 +238,7 @@ impl Known {
         found: &mut impl FnMut(Hit),
     ) {
         let mut from = 0;
-        while let Some((offset, head)) = next(self, &text.as_bytes()[from..]) {
+        while let Some((offset, head)) = next(self, &self.folded[from..]) {
             let start = from + offset;
             from = start + 1;
             let count = self.lengths.get(&head).map_or(0, Vec::len);
@@ -243,18 +253,17 @@ impl Known {
         }
     }
 
+    /// `text` is the one that was loaded.
     fn confirm(&mut self, text: &str, range: Range<usize>, head: u32) -> Option<Hit> {
-        let found = text.get(range.clone())?;
-        let outline = Outline { head, length: found.len(), tail: self.tail(found.as_bytes()) };
+        let (found, folded) = (text.get(range.clone())?, &self.folded[range.clone()]);
+        let outline = Outline { head, length: folded.len(), tail: self.tail(folded) };
         self.outlines.contains(&outline).then_some(())?;
-        self.scratch.clear();
-        self.scratch.extend(found.bytes().map(fold));
-        let position = match self.by_value.get(&self.scratch) {
+        let position = match self.by_value.get(folded) {
             Some(position) => *position,
             None if self.by_fingerprint.is_empty() => return None,
             None => {
-                let position = *self.by_fingerprint.get(&self.fingerprint(&self.scratch))?;
-                self.by_value.insert(self.scratch.clone(), position);
+                let position = *self.by_fingerprint.get(&self.fingerprint(folded))?;
+                self.by_value.insert(folded.to_vec(), position);
                 position
             }
         };
@@ -291,7 +300,7 @@ impl Known {
         let Outline { head, length, .. } = outline;
         match width_for(length) {
             WIDEST => self.wide.insert(head),
-            3 => self.narrow.insert(head),
+            NARROW => self.narrow.insert(head),
             _ => self.single.insert(head),
         }
         let lengths = self.lengths.entry(head).or_default();
@@ -317,9 +326,10 @@ impl Known {
 fn width_for(length: usize) -> usize {
     match length {
         WIDEST.. => WIDEST,
-        3.. => 3,
+        NARROW.. => NARROW,
         _ => 1,
     }
 }
 
 const WIDEST: usize = 8;
+const NARROW: usize = 4;

@@ -20,11 +20,12 @@ pub(super) enum Step {
     Containing(String),
 }
 
-/// How the name of a place ends, or that of one so many steps above it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// Up to the last eight bytes of a name.
+#[derive(Clone, Copy)]
 pub(super) struct Ending {
-    bytes: [u8; 2],
-    above: u8,
+    bytes: u64,
+    /// The bits that count.
+    mask: u64,
 }
 
 /// Text with `*` for any text, in lower case.
@@ -32,7 +33,8 @@ pub(super) struct Ending {
 #[serde(from = "String")]
 pub(super) struct Wildcard {
     pattern: WildMatch,
-    /// Its longest literal part, which rules out most texts at once.
+    /// Its first literal part and its longest, which rule out most texts at once.
+    start: String,
     needle: Finder<'static>,
 }
 
@@ -65,18 +67,31 @@ impl TryFrom<String> for Name {
 }
 
 impl Name {
-    /// The nearest step to the end of a path whose last bytes it fixes.
-    pub fn ending(&self) -> Option<Ending> {
+    /// Of its last two steps, the later one that fixes two bytes or more, and how far above it is.
+    pub fn ending(&self) -> Option<(usize, Ending)> {
         self.steps.iter().rev().take(2).enumerate().find_map(|(above, step)| match step {
-            Step::Exactly(end) | Step::Between(_, end) => Ending::of(end, above),
-            Step::Containing(_) => None,
+            Step::Exactly(all) => Some((above, Ending::of_whole(all))),
+            Step::Between(_, end) if end.len() >= 2 => {
+                let mask = u64::MAX >> (64 - 8 * end.len().min(8));
+                Some((above, Ending { mask, ..Ending::of_whole(end) }))
+            }
+            _ => None,
         })
     }
 }
 
 impl Ending {
-    pub fn of(name: &str, above: usize) -> Option<Self> {
-        name.as_bytes().last_chunk().map(|&bytes| Self { bytes, above: above as u8 })
+    pub fn of_whole(name: &str) -> Self {
+        let bytes = name.bytes().fold(0, |bytes, byte| bytes << 8 | u64::from(byte));
+        Self { bytes, mask: u64::MAX }
+    }
+
+    pub fn last_two(self) -> u16 {
+        self.bytes as u16
+    }
+
+    pub fn admits(self, whole: Self) -> bool {
+        whole.bytes & self.mask == self.bytes
     }
 }
 
@@ -101,24 +116,35 @@ impl Step {
 
 /// So that `admin_password`, `adminPassword` and `ADMIN-PASSWORD` are one name.
 pub(super) fn normalised(name: &str) -> String {
-    let mut name = name.to_ascii_lowercase();
-    if !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-        name.retain(char::is_alphanumeric);
+    let mut text = String::with_capacity(name.len());
+    push_normalised(&mut text, name);
+    text
+}
+
+pub(super) fn push_normalised(text: &mut String, name: &str) {
+    let start = text.len();
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        text.push_str(name);
+    } else {
+        text.extend(name.chars().filter(|it| it.is_alphanumeric()));
     }
-    name
+    text[start..].make_ascii_lowercase();
 }
 
 impl From<String> for Wildcard {
     fn from(pattern: String) -> Self {
         let pattern = pattern.to_ascii_lowercase();
-        let needle = pattern.split(['*', '?']).max_by_key(|part| part.len()).unwrap_or_default();
-        Self { pattern: WildMatch::new(&pattern), needle: Finder::new(needle).into_owned() }
+        let parts = || pattern.split(['*', '?']);
+        let start = parts().next().unwrap_or_default().to_owned();
+        let needle = Finder::new(parts().max_by_key(|part| part.len()).unwrap_or_default());
+        Self { pattern: WildMatch::new(&pattern), start, needle: needle.into_owned() }
     }
 }
 
 impl Wildcard {
     pub fn matches(&self, text: &str) -> bool {
         !text.is_empty()
+            && text.starts_with(&self.start)
             && self.needle.find(text.as_bytes()).is_some()
             && self.pattern.matches(text)
     }

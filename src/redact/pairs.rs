@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::Redactor;
 use super::escape::{self, Escape};
+use super::places::Places;
 use super::rewrite::Sighting;
 use super::rules::Class;
 use crate::arm::is_signature;
@@ -31,8 +32,9 @@ impl Redactor {
                 continue;
             };
             let lead = bytes[..name.start].last().copied();
-            let context = if matches!(lead, Some(b'?' | b'&')) { "query" } else { "text" };
-            let Some(class) = self.places.class_of(context, &text[name.clone()]) else { continue };
+            let context =
+                if matches!(lead, Some(b'?' | b'&')) { Places::QUERY } else { Places::TEXT };
+            let Some(class) = self.places.class_in(context, &text[name.clone()]) else { continue };
             let Some(value) = value_after(text, &name, separator) else { continue };
             let is_sure = value.is_sure && !interpolates(&text[value.range.clone()]);
             // Values overlap this much only in a text made to be slow, which is then hidden outright.

@@ -83,6 +83,7 @@ impl Redactor {
     }
 
     /// The edits to a string that was found at `place`.
+    #[inline]
     pub(super) fn string(&mut self, text: &str, place: Place) -> Vec<Edit> {
         match self.places.class(place) {
             Some(Class::Public) => self.document(text, place, Scope::Certain),
@@ -96,6 +97,7 @@ impl Redactor {
     }
 
     /// The edits to JSON or to any other text.
+    #[inline]
     pub(super) fn document(&mut self, text: &str, place: Place, scope: Scope) -> Vec<Edit> {
         if super::json::is_likely(text)
             && self.known.whole(text).is_none()
@@ -107,6 +109,7 @@ impl Redactor {
     }
 
     /// The edits to text of no known structure.
+    #[inline]
     pub(super) fn prose(&mut self, text: &str, scope: Scope) -> Vec<Edit> {
         self.remembered(text, Reading::Prose(scope), |redactor| redactor.new_prose(text, scope))
     }

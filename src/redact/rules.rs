@@ -2,13 +2,11 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use foldhash::HashMap;
 use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::name::{Ending, Name, Wildcard, normalised};
+use super::name::{Name, Wildcard, normalised};
 use crate::error::{Error, Result};
 use crate::mistake::parse_toml;
 
@@ -160,32 +158,14 @@ impl Rules {
         self.user.place.iter().chain(&BUILTIN.place)
     }
 
-    pub(super) fn place(&self, position: usize) -> &PlaceRule {
-        let user = &self.user.place;
+    pub(super) fn place(&self, position: u32) -> &PlaceRule {
+        let (user, position) = (&self.user.place, position as usize);
         user.get(position).unwrap_or_else(|| &BUILTIN.place[position - user.len()])
     }
 
     /// Whether a rule is a built-in exemption, which knows only the names that services use.
-    pub(super) fn is_false_alarm(&self, position: usize) -> bool {
-        position >= self.user.place.len() && self.place(position).is == Class::Public
-    }
-
-    /// The patterns that may match a path in which `word` is so many steps `above` the end.
-    pub(super) fn candidates(&self, word: &str, above: usize) -> Box<[Candidate]> {
-        static BY_ENDING: LazyLock<HashMap<Option<Ending>, Vec<Named>>> = LazyLock::new(|| {
-            let mut index = HashMap::<_, Vec<_>>::default();
-            named(&BUILTIN.place).for_each(|it| index.entry(it.1.ending()).or_default().push(it));
-            index
-        });
-        let is_last = above == 0;
-        let endings = Ending::of(word, above).map(Some).into_iter().chain(is_last.then_some(None));
-        let builtin = endings.filter_map(|ending| BY_ENDING.get(&ending)).flatten();
-        let builtin = builtin
-            .map(|&(it, name)| (Candidate { rule: it.rule + self.user.place.len(), ..it }, name));
-        let all = named(&self.user.place).filter(|_| is_last).chain(builtin);
-        let fits =
-            |name: &Name| name.steps.iter().nth_back(above).is_none_or(|it| it.matches(word));
-        all.filter(|(_, name)| fits(name)).map(|(candidate, _)| candidate).collect()
+    pub(super) fn is_false_alarm(&self, position: u32) -> bool {
+        position as usize >= self.user.place.len() && self.place(position).is == Class::Public
     }
 
     pub(super) fn has_public_shape(&self, value: &str) -> bool {
@@ -194,47 +174,24 @@ impl Rules {
     }
 
     /// The shapes that may occur in `text`. A pattern is compiled only when its mark is first seen.
-    pub(super) fn shapes_in(&self, text: &str, may_have_mark: bool) -> Vec<&Shape> {
-        static MARKS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-            let (marks, shapes): (Vec<_>, _) = builtin_marks().unzip();
-            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks);
-            (searcher.expect("the marks are few"), shapes)
-        });
+    pub(super) fn shapes_in(&self, text: &str, likely: impl Iterator<Item = Mark>) -> Vec<&Shape> {
         let is_marked =
             |it: &&Shape| it.marks.is_empty() || it.marks.iter().any(|mark| text.contains(mark));
         let mut shapes: Vec<&Shape> = self.user.shape.iter().filter(is_marked).collect();
-        if may_have_mark {
-            let (searcher, owners) = &*MARKS;
-            for shape in searcher.find_iter(text).map(|mark| &BUILTIN.shape[owners[mark.pattern()]])
-            {
-                if !shapes.iter().any(|it| std::ptr::eq(*it, shape)) {
-                    shapes.push(shape);
-                }
+        for (mark, shape) in likely {
+            if text.contains(mark) && !shapes.iter().any(|it| std::ptr::eq(*it, shape)) {
+                shapes.push(shape);
             }
         }
         shapes
     }
 }
 
-/// The position of a rule, and that of one of its names.
-#[derive(Clone, Copy)]
-pub(super) struct Candidate {
-    pub rule: usize,
-    pub name: usize,
-}
+/// Text that gives a built-in shape away.
+pub(super) type Mark = (&'static str, &'static Shape);
 
-type Named<'a> = (Candidate, &'a Name);
-
-fn named(rules: &[PlaceRule]) -> impl Iterator<Item = Named<'_>> {
-    rules.iter().enumerate().flat_map(|(rule, it)| {
-        it.names.iter().enumerate().map(move |(name, it)| (Candidate { rule, name }, it))
-    })
-}
-
-/// Each with the position of its shape.
-pub(super) fn builtin_marks() -> impl Iterator<Item = (&'static str, usize)> {
-    let shapes = BUILTIN.shape.iter().enumerate();
-    shapes.flat_map(|(position, it)| it.marks.iter().map(move |mark| (&**mark, position)))
+pub(super) fn builtin_marks() -> impl Iterator<Item = Mark> {
+    BUILTIN.shape.iter().flat_map(|shape| shape.marks.iter().map(move |mark| (&**mark, shape)))
 }
 
 /// Whether the words before a GUID say that it is an identity.

@@ -72,7 +72,7 @@ impl Redactor {
 
     fn patterns_in(&self, text: &str, signs: Signs) -> Vec<(Range<usize>, Class, Arc<str>)> {
         let mut found = Vec::new();
-        for shape in self.rules.shapes_in(text, signs.mark) {
+        for shape in self.rules.shapes_in(text, signs.marks()) {
             let values = shape
                 .regex()
                 .captures_iter(text.as_bytes())

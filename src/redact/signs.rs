@@ -3,28 +3,35 @@
 use std::sync::LazyLock;
 
 use super::encoded::Watch;
-use super::rules::builtin_marks;
+use super::rules::{Mark, builtin_marks};
 
 #[derive(Clone, Copy)]
 pub struct Signs {
     /// One bit for each of [`WATCHED`].
     seen: u16,
     pub base64: bool,
-    /// Whether it may have the mark of a built-in shape.
-    pub mark: bool,
+    /// One bit for each group of [`MARKS`] of which it may have one.
+    groups: u16,
 }
 
 impl Signs {
     pub fn of(text: &str) -> Self {
         let (mut seen, mut watch) = (0, Watch::default());
-        let (fits, mut now, mut ever) = (&*MARKS, FIRST, 0);
+        let (fits, mut now, mut ever) = (&MARKS.fits, FIRST, 0);
         for byte in text.bytes() {
             seen |= BITS[usize::from(byte)];
             watch.step(byte);
             now = (now << GROUPS | FIRST) & fits[usize::from(byte)];
             ever |= now;
         }
-        Self { seen, base64: watch.has_seen(), mark: ever >> (64 - GROUPS) != 0 }
+        Self { seen, base64: watch.has_seen(), groups: (ever >> (64 - GROUPS)) as u16 }
+    }
+
+    /// The marks of built-in shapes that it may have.
+    pub fn marks(self) -> impl Iterator<Item = Mark> {
+        let left = std::iter::successors(Some(self.groups), |it| Some(it & it.wrapping_sub(1)));
+        let groups = left.take_while(|it| *it != 0).map(|it| it.trailing_zeros() as usize);
+        groups.flat_map(|group| &MARKS.groups[group]).copied()
     }
 
     /// `b'0'` stands for any digit.
@@ -49,23 +56,30 @@ static BITS: [u16; 256] = {
     table
 };
 
-/// The marks are dealt into groups. For each byte, this has the groups in which it can be the
-/// first of a mark's last four bytes, then those in which it can be the second, and so on.
-static MARKS: LazyLock<[u64; 256]> = LazyLock::new(|| {
-    let mut table = [0; 256];
-    let mut marks: Vec<_> = builtin_marks().map(|(mark, _)| mark).collect();
-    // Groups of marks that end alike let fewer other words through.
-    marks.sort_by_key(|mark| mark.bytes().rev().collect::<Vec<_>>());
-    for (number, mark) in marks.iter().enumerate() {
+struct Marks {
+    groups: [Vec<Mark>; GROUPS],
+    /// For each byte, the groups in which it can be a mark's first, then those in which it can be
+    /// the second, and so on to the fourth.
+    fits: [u64; 256],
+}
+
+static MARKS: LazyLock<Marks> = LazyLock::new(|| {
+    let (mut groups, mut fits) = ([const { Vec::new() }; GROUPS], [0; 256]);
+    let mut marks: Vec<_> = builtin_marks().collect();
+    // Groups of marks that start alike let fewer other words through.
+    marks.sort_by_key(|(mark, _)| *mark);
+    for (number, &(mark, shape)) in marks.iter().enumerate() {
+        let group = number * GROUPS / marks.len();
+        groups[group].push((mark, shape));
         for from_end in 0..4 {
-            let bit = 1 << ((3 - from_end) * GROUPS + number * GROUPS / marks.len());
-            match mark.bytes().nth_back(from_end) {
-                Some(byte) => table[usize::from(byte)] |= bit,
-                None => table.iter_mut().for_each(|any| *any |= bit),
+            let bit = 1 << ((3 - from_end) * GROUPS + group);
+            match mark.bytes().take(4).nth_back(from_end) {
+                Some(byte) => fits[usize::from(byte)] |= bit,
+                None => fits.iter_mut().for_each(|any| *any |= bit),
             }
         }
     }
-    table
+    Marks { groups, fits }
 });
 
 const GROUPS: usize = 16;
@@ -78,8 +92,10 @@ mod tests {
     #[test]
     fn every_mark_is_noticed_wherever_it_stands() {
         for (mark, _) in builtin_marks() {
-            assert!(Signs::of(mark).mark && Signs::of(&format!("a {mark} b")).mark, "{mark}");
+            for text in [mark, &format!("a {mark} b")] {
+                assert!(Signs::of(text).marks().any(|it| it.0 == mark), "{text}");
+            }
         }
-        assert!(!Signs::of("Succeeded").mark);
+        assert_eq!(Signs::of("Succeeded").marks().count(), 0);
     }
 }

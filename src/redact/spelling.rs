@@ -12,16 +12,7 @@ pub fn folded(value: &str) -> Vec<u8> {
 
 #[inline]
 pub fn fold(byte: u8) -> u8 {
-    static FOLDED: [u8; 256] = {
-        let (mut table, mut byte) = ([0; 256], 0);
-        while byte < table.len() {
-            table[byte] = (byte as u8).to_ascii_lowercase();
-            byte += 1;
-        }
-        table[b' ' as usize] = b'+';
-        table
-    };
-    FOLDED[usize::from(byte)]
+    if byte == b' ' { b'+' } else { byte.to_ascii_lowercase() }
 }
 
 /// A plain word does not stand alone in `Microsoft.Network` or `rg-prod`, nor a number in `1.2.3`.

@@ -144,11 +144,10 @@ pub fn is_stand_in(value: &str) -> bool {
 }
 
 pub fn is_guid(text: &str) -> bool {
-    text.len() == 36
-        && text.bytes().enumerate().all(|(position, byte)| match position {
-            8 | 13 | 18 | 23 => byte == b'-',
-            _ => byte.is_ascii_hexdigit(),
-        })
+    let Some(bytes) = text.as_bytes().as_array::<36>() else { return false };
+    // Counted rather than checked one by one, which lets them be checked at once.
+    let digits: u8 = bytes.iter().map(|byte| u8::from(byte.is_ascii_hexdigit())).sum();
+    digits == 32 && [8, 13, 18, 23].iter().all(|&dash| bytes[dash] == b'-')
 }
 
 fn is_name(text: &str) -> bool {

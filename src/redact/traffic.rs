@@ -11,7 +11,7 @@ use super::rewrite::{Edit, Scope};
 use super::rules::Class;
 use super::stand_in::{self, BLANK, is_guid};
 use super::{Purpose, Redacted, Redactor};
-use crate::arm::{Call, Claims, Role, Service, is_about_file};
+use crate::arm::{Call, Claims, Role, Service};
 use crate::cassette::{StandIn, StandInKind};
 use crate::exchange::{Body, Exchange, Outcome, Request, header_value};
 
@@ -101,7 +101,7 @@ impl Redactor {
     fn bodies_of(&mut self, call: &Call, exchange: &Exchange) -> (Holds, Holds) {
         let is_success = exchange.outcome.is_success();
         let error = Holds::Data(Places::ROOT);
-        if is_about_file(&exchange.request) {
+        if call.service.is_about_file(&exchange.request) {
             return (Holds::File, if is_success { Holds::File } else { error });
         }
         let resource = match (&call.action, call.resource.host()) {
@@ -132,9 +132,8 @@ impl Redactor {
     }
 
     fn headers(&mut self, headers: &mut HeaderMap) {
-        let section = self.places.child(Places::ROOT, "headers");
         for (name, value) in headers.iter_mut() {
-            if let Some(redacted) = self.header(section, name, value) {
+            if let Some(redacted) = self.header(name, value) {
                 *value = header_value(&redacted);
             }
         }
@@ -151,7 +150,7 @@ impl Redactor {
         }
     }
 
-    fn header(&mut self, section: Place, name: &HeaderName, value: &HeaderValue) -> Option<String> {
+    fn header(&mut self, name: &HeaderName, value: &HeaderValue) -> Option<String> {
         let text = String::from_utf8_lossy(value.as_bytes());
         if name == COOKIE || name == SET_COOKIE {
             for (_, cookie) in text.split(';').filter_map(|part| part.split_once('=')) {
@@ -159,7 +158,7 @@ impl Redactor {
             }
             return Some(BLANK.to_owned());
         }
-        let place = self.places.child(section, name.as_str());
+        let place = self.places.child(Places::HEADERS, name.as_str());
         if self.places.class(place) == Some(Class::Secret)
             && let Some((scheme, credential)) = text.split_once(' ')
             && ["Bearer", "Basic", "SharedKey", "SharedKeyLite"].contains(&scheme)

@@ -1,5 +1,7 @@
 //! Whether one whole value must go, what takes its place, and where else to look for it.
 
+use std::net::IpAddr;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
@@ -68,13 +70,7 @@ impl Redactor {
             (Class::Trace, _) => {
                 return StandIn { kind: StandInKind::Id, value: stand_in::like(&self.key, value) };
             }
-            (_, Ok(address)) if shapes::is_public(address) => {
-                let made = self
-                    .addresses
-                    .entry(value.to_owned())
-                    .or_insert_with(|| stand_in::address(&self.key, address));
-                (StandInKind::Address, made.clone())
-            }
+            (_, Ok(address)) if shapes::is_public(address) => return self.hide_address(address),
             (Class::Id | Class::Person, _) if is_guid(value) => {
                 (StandInKind::Id, stand_in::like(&self.key, value))
             }
@@ -97,6 +93,17 @@ impl Redactor {
             self.learn(value, &stand_in, reach);
         }
         if is_guid(value) { in_case_of(value, &stand_in) } else { stand_in }
+    }
+
+    /// Its shape finds an address everywhere, so it need not be learned.
+    fn hide_address(&mut self, address: IpAddr) -> StandIn {
+        let stand_in = self.addresses.entry(address).or_insert_with(|| {
+            let value = stand_in::address(&self.key, address);
+            let stand_in = StandIn { kind: StandInKind::Address, value };
+            self.known.list(&stand_in);
+            stand_in
+        });
+        stand_in.clone()
     }
 
     /// Hides a value if it must be hidden, and says what stands in its place.
@@ -237,8 +244,6 @@ fn reach(class: Class, kind: StandInKind, value: &str) -> Option<Reach> {
     let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
     match value.len() {
         _ if kind == StandInKind::Id => Some(Reach::Anywhere),
-        // Its shape finds it everywhere.
-        _ if kind == StandInKind::Address => None,
         0..4 | 65_536.. => None,
         _ if Sort::Common.has(value) => None,
         4..6 => is_sure.then_some(Reach::Alone),
@@ -259,12 +264,15 @@ fn could_be_name(value: &str) -> bool {
 /// Whether a value looks as if a machine drew it at random. Words, even run together, change
 /// between capitals, small letters and digits far less often.
 pub fn looks_generated(value: &str) -> bool {
-    let is_token = value.bytes().all(|byte| byte.is_ascii_graphic() && !b":\"{".contains(&byte));
+    let is_token =
+        || value.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b':' | b'"' | b'{'));
     // Such as `rg-shop-4f9a1c`, or a GUID.
-    let is_name = value.split('-').all(|part| {
-        part.len() < 16 && !part.contains(|it: char| !matches!(it, 'a'..='z' | '0'..='9'))
-    });
-    if value.len() < 16 || !is_token || is_name || is_guid(value) {
+    let is_name = || {
+        value.split('-').all(|part| {
+            part.len() < 16 && !part.contains(|it: char| !matches!(it, 'a'..='z' | '0'..='9'))
+        })
+    };
+    if value.len() < 16 || !is_token() || is_name() || is_guid(value) {
         return false;
     }
     let changes = value.as_bytes().windows(2).filter(|pair| {

@@ -11,7 +11,7 @@ pub use open::Open;
 use super::bindings::{Binding, Bindings, Bound};
 use super::edits;
 use super::substitution::{Escapes, Substitution};
-use crate::arm::{is_about_file, is_signature};
+use crate::arm::{Service, is_signature};
 use crate::exchange::Request;
 
 /// One place where two requests mean different things.
@@ -38,7 +38,8 @@ pub fn meaning(request: &Request) -> Value {
         .into_iter()
         .map(|(name, value)| (name.to_ascii_lowercase(), value.into()))
         .collect();
-    let json = if is_about_file(request) { None } else { request.body.json() };
+    let is_file = Service::of(request).is_about_file(request);
+    let json = if is_file { None } else { request.body.json() };
     let body = json.unwrap_or_else(|| match (request.body.omitted(), request.body.text()) {
         (Some(omitted), _) => format!("(left out because {})", omitted.because).into(),
         (None, Some("")) => Value::Null,

@@ -28,9 +28,9 @@ impl Quoted {
 
     /// The string after `quote`, if it is `expected`, which has no escapes.
     #[inline]
-    pub fn exactly(bytes: &[u8], quote: usize, expected: &str) -> Option<Self> {
+    pub fn exactly(bytes: &[u8], quote: usize, expected: &[u8]) -> Option<Self> {
         let range = quote + 1..quote + 1 + expected.len();
-        (bytes.get(range.end) == Some(&b'"') && &bytes[range.clone()] == expected.as_bytes())
+        (bytes.get(range.end) == Some(&b'"') && &bytes[range.clone()] == expected)
             .then_some(Self { range, is_escaped: false })
     }
 

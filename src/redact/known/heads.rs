@@ -12,24 +12,23 @@ impl<const WIDTH: usize, const WORDS: usize> Heads<WIDTH, WORDS> {
         bits[head as usize / 64 % WORDS] |= 1 << (head % 64);
     }
 
-    /// The first offset in `bytes` that may have one of them, and the head there.
-    pub fn next(&self, bytes: &[u8], multiplier: u64) -> Option<(usize, u32)> {
-        let (bits, (first, rest)) = (self.0.as_ref()?, bytes.split_at_checked(WIDTH - 1)?);
-        let mut window = first.iter().fold(0, slid);
-        rest.iter().enumerate().find_map(|(offset, byte)| {
-            window = slid(window, byte) & u64::MAX >> (64 - 8 * WIDTH);
-            let head = scrambled(window, multiplier);
+    /// The first offset in `folded` that may have one of them, and the head there.
+    pub fn next(&self, folded: &[u8], multiplier: u64) -> Option<(usize, u32)> {
+        let bits = self.0.as_ref()?;
+        folded.array_windows::<WIDTH>().enumerate().find_map(|(offset, window)| {
+            let mut padded = [0; 8];
+            padded[..WIDTH].copy_from_slice(window);
+            let head = scrambled(u64::from_le_bytes(padded), multiplier);
             (bits[head as usize / 64 % WORDS] >> (head % 64) & 1 != 0).then_some((offset, head))
         })
     }
 }
 
 pub fn of(bytes: &[u8], multiplier: u64) -> u32 {
-    scrambled(bytes.iter().fold(0, slid), multiplier)
-}
-
-fn slid(window: u64, byte: &u8) -> u64 {
-    window << 8 | u64::from(fold(*byte))
+    scrambled(
+        bytes.iter().rfold(0, |window, byte| window << 8 | u64::from(fold(*byte))),
+        multiplier,
+    )
 }
 
 /// Twenty bits.
