@@ -44,6 +44,8 @@ pub mod exchange;
 pub mod mistake;
 #[doc(hidden)]
 pub mod text;
+#[doc(hidden)]
+pub mod wildcard;
 
 // Decisions
 #[doc(hidden)]

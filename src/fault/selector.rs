@@ -12,6 +12,7 @@ use super::scene::Scene;
 use super::syntax::{Glob, Header, Many, Scalar, plain};
 use crate::arm::{PollStyle, ResourceId, Role, Service};
 use crate::exchange::Body;
+use crate::wildcard::Wildcard;
 
 #[derive(Debug)]
 pub struct Selector {
@@ -111,11 +112,11 @@ fn bit(role: Role) -> u8 {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct ResourcePattern(Glob);
+pub struct ResourcePattern(Wildcard);
 
 impl ResourcePattern {
     pub fn new(pattern: &str) -> Self {
-        Self(Glob::new(&format!("*/{}", pattern.trim().trim_matches('/'))))
+        Self(Wildcard::new(&format!("*/{}", pattern.trim().trim_matches('/'))))
     }
 
     pub fn names(&self, resource: &ResourceId) -> bool {
@@ -279,13 +280,13 @@ impl BodyTests {
 #[serde(from = "Value")]
 #[schemars(with = "Value", inline)]
 enum Expected {
-    Pattern(Glob),
+    Pattern(Wildcard),
     Value(Value),
 }
 
 impl From<Value> for Expected {
     fn from(value: Value) -> Self {
-        value.as_str().map(Glob::new).map_or(Self::Value(value), Self::Pattern)
+        value.as_str().map(Wildcard::new).map_or(Self::Value(value), Self::Pattern)
     }
 }
 

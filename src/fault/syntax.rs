@@ -9,16 +9,15 @@ use std::time::Duration;
 
 use http::HeaderName;
 use jiff::SignedDuration;
-use memchr::memmem::Finder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use wildmatch::WildMatch;
 
 use crate::error::Error;
 use crate::mistake;
+use crate::wildcard::Wildcard;
 
 /// One value or a list of them.
 #[derive(Debug, Clone)]
@@ -117,39 +116,19 @@ impl From<Scalar> for String {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(from = "Scalar")]
 #[schemars(with = "Scalar")]
-pub struct Glob {
-    pattern: WildMatch,
-    /// Its longest run without wildcards. Looking for that rules out most texts many times faster.
-    literal: Box<Finder<'static>>,
-}
+pub struct Glob(Wildcard);
 
-impl Glob {
-    pub fn new(pattern: &str) -> Self {
-        let pattern = pattern.to_ascii_lowercase();
-        let literal = pattern.split(['*', '?']).max_by_key(|run| run.len()).unwrap_or_default();
-        Self {
-            pattern: WildMatch::new(&pattern),
-            literal: Box::new(Finder::new(literal).into_owned()),
-        }
-    }
+impl Deref for Glob {
+    type Target = Wildcard;
 
-    pub fn literal(&self) -> &[u8] {
-        self.literal.needle()
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.matches_lower(&text.to_ascii_lowercase())
-    }
-
-    /// For a text that is in lower case already.
-    pub fn matches_lower(&self, text: &str) -> bool {
-        self.literal.find(text.as_bytes()).is_some() && self.pattern.matches(text)
+    fn deref(&self) -> &Wildcard {
+        &self.0
     }
 }
 
 impl From<Scalar> for Glob {
     fn from(pattern: Scalar) -> Self {
-        Self::new(&String::from(pattern))
+        Self(String::from(pattern).into())
     }
 }
 

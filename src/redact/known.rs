@@ -11,7 +11,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use self::heads::Heads;
+use self::heads::{Hash, Heads};
 use super::Key;
 use super::spelling::{fold, folded, in_case_of, stands_alone, stands_apart};
 use super::stand_in::is_receipt;
@@ -193,7 +193,7 @@ impl Known {
                 self.list(stand_in);
                 self.by_fingerprint.entry(*fingerprint).or_insert(self.entries.len());
                 self.entries.push((Entry::Hidden(stand_in.clone()), *reach));
-                self.index(*outline);
+                self.index(*outline, None);
             }
             Learned::StandIn(stand_in) => self.list(stand_in),
             Learned::BeyondAscii => self.beyond_ascii = true,
@@ -287,21 +287,21 @@ impl Known {
 
     /// Gives the outline of a value that is new.
     fn insert(&mut self, value: Vec<u8>, entry: Entry, reach: Reach) -> Option<Outline> {
-        let head = self.hash(value.get(..width_for(value.len()))?);
-        let outline = Outline { head, length: value.len(), tail: self.tail(&value) };
+        let hash = Hash::of(value.get(..width_for(value.len()))?, self.multiplier);
+        let outline = Outline { head: hash.head(), length: value.len(), tail: self.tail(&value) };
         let position = self.entries.len();
         (*self.by_value.entry(value).or_insert(position) == position).then_some(())?;
         self.entries.push((entry, reach));
-        self.index(outline);
+        self.index(outline, Some(hash));
         Some(outline)
     }
 
-    fn index(&mut self, outline: Outline) {
+    fn index(&mut self, outline: Outline, whole: Option<Hash>) {
         let Outline { head, length, .. } = outline;
         match width_for(length) {
-            WIDEST => self.wide.insert(head),
-            NARROW => self.narrow.insert(head),
-            _ => self.single.insert(head),
+            WIDEST => self.wide.insert(head, whole),
+            NARROW => self.narrow.insert(head, whole),
+            _ => self.single.insert(head, whole),
         }
         let lengths = self.lengths.entry(head).or_default();
         if let Err(position) = lengths.binary_search_by(|other| length.cmp(other)) {
@@ -315,7 +315,7 @@ impl Known {
     }
 
     fn hash(&self, window: &[u8]) -> u32 {
-        heads::of(window, self.multiplier)
+        Hash::of(window, self.multiplier).head()
     }
 
     fn fingerprint(&self, folded: &[u8]) -> [u8; 16] {
@@ -333,3 +333,33 @@ fn width_for(length: usize) -> usize {
 
 const WIDEST: usize = 8;
 const NARROW: usize = 4;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_of_any_length_is_found_anywhere_also_from_its_lesson() {
+        let key = Key::from_bytes([1; 32]);
+        let stand_in = StandIn { kind: StandInKind::Secret, value: "0".repeat(20) };
+        for length in 1..40 {
+            let value: String = "Qx z7".chars().cycle().take(length).collect();
+            let (mut taught, mut reminded) = (Known::new(&key), Known::new(&key));
+            taught.learn(&value, &stand_in, Reach::Anywhere);
+            taught.take_lessons().iter().for_each(|lesson| reminded.recall(lesson));
+            let respelled = value.to_uppercase().replace(' ', "+");
+            for known in [&mut taught, &mut reminded] {
+                assert!(known.whole(&respelled).is_some(), "{value}");
+                assert!(known.whole(&format!("{value}!")).is_none(), "{value}");
+                for (before, after) in [("", ""), ("é-", ""), ("", "-é"), ("--------", "--------")]
+                {
+                    let mut found = Vec::new();
+                    known.find(&[before, &respelled, after].concat(), |hit| found.push(hit.range));
+                    found.dedup();
+                    let expected = before.len()..before.len() + length;
+                    assert_eq!(found, std::slice::from_ref(&expected), "{value}");
+                }
+            }
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use super::Redactor;
@@ -14,8 +15,8 @@ pub struct Memo {
     /// Of each text, of how it was read, and of what was known. Bodies are too large to keep,
     /// so the chance that two agree in 63 randomly seeded bits is accepted.
     hashes: Vec<u64>,
-    /// Apart, because few texts have any. The lowest bit of a hash says so.
-    edits: Vec<Box<[Edit]>>,
+    /// By slot. Few texts have any, and the lowest bit of a hash says so.
+    edits: HashMap<usize, Box<[Edit]>>,
     hasher: RandomState,
 }
 
@@ -44,7 +45,7 @@ impl Redactor {
         let slot = (hash >> 1) as usize % SLOTS;
         match self.memo.hashes.get(slot).map(|it| it ^ hash) {
             Some(0) => Vec::new(),
-            Some(1) => self.memo.edits[slot].to_vec(),
+            Some(1) => self.memo.edits[&slot].to_vec(),
             _ => {
                 let edits = find(self);
                 self.memo.put(slot, hash, &edits);
@@ -67,8 +68,7 @@ impl Memo {
         self.hashes.resize(SLOTS, 0);
         self.hashes[slot] = hash | u64::from(!edits.is_empty());
         if !edits.is_empty() {
-            self.edits.resize_with(SLOTS, Box::default);
-            self.edits[slot] = edits.into();
+            self.edits.insert(slot, edits.into());
         }
     }
 }

@@ -1,8 +1,6 @@
 //! The patterns by which a rule names its places.
 
-use memchr::memmem::Finder;
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 /// A pattern for the end of a path.
 #[derive(Debug, Deserialize)]
@@ -26,16 +24,6 @@ pub(super) struct Ending {
     bytes: u64,
     /// The bits that count.
     mask: u64,
-}
-
-/// Text with `*` for any text, in lower case.
-#[derive(Debug, Deserialize)]
-#[serde(from = "String")]
-pub(super) struct Wildcard {
-    pattern: WildMatch,
-    /// Its first literal part and its longest, which rule out most texts at once.
-    start: String,
-    needle: Finder<'static>,
 }
 
 impl TryFrom<String> for Name {
@@ -129,25 +117,6 @@ pub(super) fn push_normalised(text: &mut String, name: &str) {
         text.extend(name.chars().filter(|it| it.is_alphanumeric()));
     }
     text[start..].make_ascii_lowercase();
-}
-
-impl From<String> for Wildcard {
-    fn from(pattern: String) -> Self {
-        let pattern = pattern.to_ascii_lowercase();
-        let parts = || pattern.split(['*', '?']);
-        let start = parts().next().unwrap_or_default().to_owned();
-        let needle = Finder::new(parts().max_by_key(|part| part.len()).unwrap_or_default());
-        Self { pattern: WildMatch::new(&pattern), start, needle: needle.into_owned() }
-    }
-}
-
-impl Wildcard {
-    pub fn matches(&self, text: &str) -> bool {
-        !text.is_empty()
-            && text.starts_with(&self.start)
-            && self.needle.find(text.as_bytes()).is_some()
-            && self.pattern.matches(text)
-    }
 }
 
 /// The step into an array.

@@ -6,9 +6,10 @@ use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::name::{Name, Wildcard, normalised};
+use super::name::{Name, normalised};
 use crate::error::{Error, Result};
 use crate::mistake::parse_toml;
+use crate::wildcard::Wildcard;
 
 /// What to redact. Cheap to clone.
 #[derive(Debug, Clone, Default)]
@@ -228,7 +229,8 @@ impl PlaceRule {
     /// Whether it has conditions, and they hold for this resource and action, both in lower case.
     pub fn holds(&self, resource: &str, action: &str) -> bool {
         let fits = |patterns: &[Wildcard], text: &str| {
-            patterns.is_empty() || patterns.iter().any(|it| it.matches(text))
+            patterns.is_empty()
+                || (!text.is_empty() && patterns.iter().any(|it| it.matches_lower(text)))
         };
         self.has_conditions() && fits(&self.action, action) && fits(&self.on, resource)
     }

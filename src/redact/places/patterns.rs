@@ -50,3 +50,31 @@ impl Patterns {
         last.chain(before).chain(self.others.iter().copied())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::redact::name::Step;
+
+    #[test]
+    fn every_pattern_is_tried_on_the_paths_that_it_matches() {
+        let user = "[[place]]\nis = 'secret'\nnames = ['*x', 'é*é', 'a.*', '*b*.*', '*exactlyab']";
+        let rules = Rules::with_user_rules("r.toml", user).unwrap();
+        let patterns = Patterns::of(&rules);
+        for (rule, it) in (0..).zip(rules.places()) {
+            for (name, it) in (0..).zip(&it.names) {
+                for any in ["", "z", "somethinglong"] {
+                    let names = [0, 1].map(|above| match it.steps.iter().nth_back(above) {
+                        Some(Step::Exactly(all)) => all.clone(),
+                        Some(Step::Between(start, end)) => [start, any, end].concat(),
+                        Some(Step::Containing(middle)) => [any, middle, any].concat(),
+                        None => any.to_owned(),
+                    });
+                    let mut tried = patterns.for_path([&names[0], &names[1]]);
+                    assert!(tried.any(|it| (it.rule, it.name) == (rule, name)), "{it:?}");
+                }
+            }
+        }
+        assert!(patterns.for_path(["location", "properties"]).count() < 20);
+    }
+}

@@ -185,3 +185,18 @@ fn an_owner_stays_only_if_names_show_its_every_word() {
     assert!(shown.contains(r#""owner":"Shop","contact":"shop-prod""#), "{shown}");
     assert!(["kim", "anna", "shop.on"].iter().all(|it| !shown.contains(it)), "{shown}");
 }
+
+#[test]
+fn a_template_keeps_its_text_when_a_parameter_beside_it_is_hidden() {
+    let template = r#"{ "parameters": { "a": { "type": "secureString" } }, "n": 1.50 }"#;
+    let sent = format!(
+        r#"{{ "properties": {{ "parameters": {{"a": {{"value": "{PLAIN}"}}}}, "template": {template} }} }}"#
+    );
+    let mut recording = Recording::new();
+    let cassette =
+        recording.add(&exchange("PUT Microsoft.Resources/deployments/a", sent, "")).seal();
+    let body = &cassette.exchanges[0].request.body;
+    assert!(body.text().unwrap().ends_with(&format!(r#", "template": {template} }} }}"#)));
+    let hidden = &body.json().unwrap()["properties"]["parameters"]["a"]["value"];
+    assert!(armtape::redact::is_stand_in(hidden.as_str().unwrap()), "{hidden}");
+}
