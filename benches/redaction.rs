@@ -26,37 +26,36 @@ fn main() {
     let megabytes = bodies.iter().map(|(_, it)| size(it)).sum::<usize>() as f64 / 1e6;
     println!("{} exchanges, {megabytes:.1} MB of bodies", whole.len());
 
+    // In turns, so that a change in the machine's load falls on all alike.
+    let mut rows = [0, 100, 10_000].map(|secrets| (secrets, [Duration::MAX; 3]));
+    for _ in 0..15 {
+        for (secrets, best) in &mut rows {
+            let ([first, again], [each, _]) = (passes(&bodies, *secrets), passes(&whole, *secrets));
+            *best = [best[0].min(first), best[1].min(again), best[2].min(each)];
+        }
+    }
     println!("secrets learned | bodies, first sight | bodies, seen before | whole exchange");
-    for secrets in [0, 100, 10_000] {
-        let speed = |time: Duration| megabytes / time.as_secs_f64();
-        let (first, again) = best(&bodies, secrets);
-        let each = best(&whole, secrets).0.as_secs_f64() * 1e6 / whole.len() as f64;
-        println!(
-            "{secrets:>15} | {:>14.0} MB/s | {:>14.0} MB/s | {each:>11.1} µs",
-            speed(first),
-            speed(again)
-        );
+    for (secrets, [first, again, each]) in rows {
+        let [first, again] = [first, again].map(|time| megabytes / time.as_secs_f64());
+        let each = each.as_secs_f64() * 1e6 / whole.len() as f64;
+        println!("{secrets:>15} | {first:>14.0} MB/s | {again:>14.0} MB/s | {each:>11.1} µs");
     }
 }
 
 /// The time of a new redactor's first pass, in which it learns, and that of its second.
-fn best(exchanges: &[(Call, Exchange)], secrets: u64) -> (Duration, Duration) {
-    let rounds = (0..15).map(|_| {
-        let mut redactor = Redactor::new(&Key::from_bytes([1; 32]), &Rules::builtin());
-        for mut random in (0..secrets).map(fastrand::Rng::with_seed) {
-            let length = random.usize(12..90);
-            redactor.learn_secret(&(0..length).map(|_| random.alphanumeric()).collect::<String>());
-        }
-        // Learning is put off until there is something to redact.
-        redactor.text("");
-        let mut pass = || {
-            let start = cpu_time();
-            exchanges.iter().for_each(|(call, it)| drop(black_box(redactor.exchange(call, it))));
-            cpu_time() - start
-        };
-        (pass(), pass())
-    });
-    rounds.reduce(|one, other| (one.0.min(other.0), one.1.min(other.1))).expect("there are rounds")
+fn passes(exchanges: &[(Call, Exchange)], secrets: u64) -> [Duration; 2] {
+    let mut redactor = Redactor::new(&Key::from_bytes([1; 32]), &Rules::builtin());
+    for mut random in (0..secrets).map(fastrand::Rng::with_seed) {
+        let length = random.usize(12..90);
+        redactor.learn_secret(&(0..length).map(|_| random.alphanumeric()).collect::<String>());
+    }
+    // Learning is put off until there is something to redact.
+    redactor.text("");
+    [(); 2].map(|()| {
+        let start = cpu_time();
+        exchanges.iter().for_each(|(call, it)| drop(black_box(redactor.exchange(call, it))));
+        cpu_time() - start
+    })
 }
 
 fn only_bodies((call, exchange): &(Call, Exchange)) -> (Call, Exchange) {
