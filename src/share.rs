@@ -4,11 +4,13 @@ mod computed;
 mod configuration;
 mod mentions;
 mod note;
+mod overrides;
+mod phantoms;
 mod sources;
 mod steps;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
 
@@ -20,9 +22,10 @@ use zip::{CompressionMethod, ZipWriter};
 
 use self::computed::Computed;
 use self::configuration::Editor;
+use self::phantoms::Evidence;
 use self::sources::Sources;
 use crate::arm::Story;
-use crate::case::{self, Case, Spec, Variant};
+use crate::case::{self, Case, Outcome, Spec, Stage, Step, Variant};
 use crate::cassette::Cassette;
 use crate::error::{Error, Explain, Result};
 use crate::redact::{self, Key, Redacted, Redactor, Rules};
@@ -134,7 +137,10 @@ impl Draft {
         self.scanned_zip()?;
         let options =
             case::Options { terraform: self.terraform.take(), stop, ..case::Options::default() };
-        let outcome = self.case.run(&Variant::default(), &options, None)?;
+        let mut outcome = self.run(&options)?;
+        if !outcome.passed() && self.case.spec.state.is_some() && self.ignore_phantoms(&options)? {
+            outcome = self.run(&options)?;
+        }
         steps::expect(&mut self.case.spec.steps, &outcome, &self.cassette)?;
         let versions =
             note::versions(&self.cassette, self.files.get(LOCK).map_or("", String::as_str));
@@ -144,6 +150,36 @@ impl Draft {
         self.files.insert("README.md".to_owned(), readme);
         let inventory = note::inventory(&self.cassette, self.files.keys());
         Ok(Report { zip: self.scanned_zip()?, markdown, inventory })
+    }
+
+    fn run(&self, options: &case::Options) -> Result<Outcome> {
+        self.case.run(&Variant::default(), options, None)
+    }
+
+    /// Says whether there were any. A replacement hides those of what depends on it, until it is gone.
+    fn ignore_phantoms(&mut self, options: &case::Options) -> Result<bool> {
+        let text = self.files[CASSETTE].clone();
+        let (evidence, mut phantoms) = (Evidence::new(&self.cassette, &text), BTreeSet::new());
+        loop {
+            let count = phantoms.len();
+            phantoms.extend(evidence.phantoms(&self.plan(options)?));
+            if phantoms.len() == count {
+                return Ok(count > 0);
+            }
+            for (name, text) in overrides::ignoring(&phantoms, &self.files) {
+                write_atomically(&self.case.path(&name), text.as_bytes())?;
+                self.files.insert(name, text);
+            }
+        }
+    }
+
+    /// How the configuration differs from the starting state, in JSON; null if Terraform cannot say.
+    fn plan(&self, options: &case::Options) -> Result<Value> {
+        let stage = Stage::new(&self.case, Variant::default(), options)?;
+        let mut run = stage.start(stage.on_miss(), None)?;
+        run.step(&Step::new("plan -refresh=false -out=armtape.tfplan"), &[])?;
+        let shown = run.step(&Step::new("show -json armtape.tfplan"), &[])?.output;
+        Ok(shown.text().lines().find_map(|it| serde_json::from_str(it).ok()).unwrap_or_default())
     }
 
     fn scanned_zip(&self) -> Result<Vec<u8>> {

@@ -15,6 +15,12 @@ fn shop() -> Folder {
     folder
 }
 
+fn unzipped(folder: &Folder) -> String {
+    let mut zip =
+        zip::ZipArchive::new(std::fs::File::open(folder.path("bug.zip")).unwrap()).unwrap();
+    (0..zip.len()).map(|it| std::io::read_to_string(zip.by_index(it).unwrap()).unwrap()).collect()
+}
+
 /// What only Terraform's state knows, and a part of everything that was planted.
 fn secrets(folder: &Folder) -> Vec<String> {
     let state: Value = serde_json::from_str(&folder.read("terraform.tfstate")).unwrap();
@@ -86,11 +92,7 @@ fn a_failed_update_is_shared_and_fails_in_the_same_way_from_the_zip() {
         .said("shop-vault")
         .said("not Azure");
 
-    let mut zip =
-        zip::ZipArchive::new(std::fs::File::open(folder.path("bug.zip")).unwrap()).unwrap();
-    let text: String = (0..zip.len())
-        .map(|it| std::io::read_to_string(zip.by_index(it).unwrap()).unwrap())
-        .collect();
+    let text = unzipped(&folder);
     for secret in secrets(&folder).iter().map(String::as_str).chain(["fabrikam", "Fabrikam"]) {
         assert!(!text.contains(secret) && !shared.has(secret), "{secret}");
     }
@@ -117,4 +119,34 @@ fn a_configuration_with_naming_conventions_is_shared_from_scratch_and_on_existin
         let cassette = folder.read(&format!("cassettes/{name}.json"));
         assert!(!cassette.contains("planted") && !cassette.contains("on call"));
     }
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn secrets_that_a_module_computes_for_each_instance_do_not_keep_an_update_from_being_shared() {
+    let folder = Folder::terraform("4.74.0", "");
+    folder.write("main.tf", include_str!("computed.tf"));
+    folder.write("machine/main.tf", include_str!("machine.tf"));
+    folder.write("machine/boot.sh", "#!/bin/sh\njoin --name ${name} --token ${token}\n");
+    let update = "terraform apply -auto-approve -var size=Standard_B2s";
+    folder.sh("terraform get && armtape emulate -- terraform apply -auto-approve").succeeded();
+    folder
+        .sh(&format!("armtape emulate --fault policy-denied:on=virtualMachines -- armtape record bug -- {update}"))
+        .exited(1);
+    folder
+        .sh(&format!("armtape share bug -- {update}"))
+        .succeeded()
+        .said("RequestDisallowedByPolicy")
+        .said("machine/zz_redacted_override.tf");
+
+    let text = unzipped(&folder);
+    assert!(
+        text.contains("ignore_changes = [tags, admin_password, custom_data]")
+            && !text.contains("lanted")
+    );
+    let zip = folder.path("bug.zip");
+    Folder::new()
+        .sh(&format!("armtape test --trust {}", zip.display()))
+        .succeeded()
+        .said("1 passed");
 }
