@@ -50,7 +50,7 @@ impl ResourceId {
     }
 
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.as_str().split('/').filter(|segment| !segment.is_empty())
+        self.as_str().split(['/']).filter(|segment| !segment.is_empty())
     }
 
     /// The last segment.

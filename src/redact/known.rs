@@ -11,7 +11,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use self::heads::{Hash, Heads};
+use self::heads::{Heads, Window};
 use super::Key;
 use super::spelling::{fold, folded, in_case_of, stands_alone, stands_apart};
 use super::stand_in::is_receipt;
@@ -71,9 +71,9 @@ pub(super) struct Hit {
 pub(super) struct Known {
     key: Key,
     multiplier: u64,
-    wide: Heads<WIDEST, { 1 << 14 }>,
-    narrow: Heads<NARROW, 256>,
-    single: Heads<1, 64>,
+    wide: Heads<WIDEST, 4, { 1 << 14 }>,
+    narrow: Heads<NARROW, 2, 256>,
+    single: Heads<1, 1, 64>,
     /// By head, longest first.
     lengths: HashMap<u32, Vec<usize>>,
     outlines: HashSet<Outline>,
@@ -287,21 +287,25 @@ impl Known {
 
     /// Gives the outline of a value that is new.
     fn insert(&mut self, value: Vec<u8>, entry: Entry, reach: Reach) -> Option<Outline> {
-        let hash = Hash::of(value.get(..width_for(value.len()))?, self.multiplier);
-        let outline = Outline { head: hash.head(), length: value.len(), tail: self.tail(&value) };
+        let window = Window::of(value.get(..width_for(value.len()))?);
+        let outline = Outline {
+            head: window.head(self.multiplier),
+            length: value.len(),
+            tail: self.tail(&value),
+        };
         let position = self.entries.len();
         (*self.by_value.entry(value).or_insert(position) == position).then_some(())?;
         self.entries.push((entry, reach));
-        self.index(outline, Some(hash));
+        self.index(outline, Some(window));
         Some(outline)
     }
 
-    fn index(&mut self, outline: Outline, whole: Option<Hash>) {
+    fn index(&mut self, outline: Outline, window: Option<Window>) {
         let Outline { head, length, .. } = outline;
         match width_for(length) {
-            WIDEST => self.wide.insert(head, whole),
-            NARROW => self.narrow.insert(head, whole),
-            _ => self.single.insert(head, whole),
+            WIDEST => self.wide.insert(head, window, self.multiplier),
+            NARROW => self.narrow.insert(head, window, self.multiplier),
+            _ => self.single.insert(head, window, self.multiplier),
         }
         let lengths = self.lengths.entry(head).or_default();
         if let Err(position) = lengths.binary_search_by(|other| length.cmp(other)) {
@@ -315,7 +319,7 @@ impl Known {
     }
 
     fn hash(&self, window: &[u8]) -> u32 {
-        Hash::of(window, self.multiplier).head()
+        Window::of(window).head(self.multiplier)
     }
 
     fn fingerprint(&self, folded: &[u8]) -> [u8; 16] {

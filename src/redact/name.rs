@@ -70,7 +70,10 @@ impl Name {
 
 impl Ending {
     pub fn of_whole(name: &str) -> Self {
-        let bytes = name.bytes().fold(0, |bytes, byte| bytes << 8 | u64::from(byte));
+        let bytes = match name.as_bytes().last_chunk() {
+            Some(last) => u64::from_be_bytes(*last),
+            None => name.bytes().fold(0, |bytes, byte| bytes << 8 | u64::from(byte)),
+        };
         Self { bytes, mask: u64::MAX }
     }
 

@@ -69,7 +69,7 @@ impl Places {
         let mut places = Self {
             rules: rules.clone(),
             patterns: Patterns::of(rules),
-            tree: Tree::default(),
+            tree: Tree::with_capacity(4096),
             tops: HashMap::default(),
             holding: Vec::new(),
         };

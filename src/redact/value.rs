@@ -132,6 +132,7 @@ impl Redactor {
         if reach == Reach::Anywhere && value.trim().len() >= 8 {
             forms.push(value.trim().to_owned());
         }
+        forms.dedup();
         if is_guid(value) {
             let bare = StandIn { value: stand_in.value.replace('-', ""), ..*stand_in };
             self.known.learn(&value.replace('-', ""), &bare, reach);

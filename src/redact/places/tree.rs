@@ -16,7 +16,6 @@ use crate::redact::name::{ITEMS, push_normalised};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place(NonZero<u32>);
 
-#[derive(Default)]
 pub struct Tree<T> {
     nodes: Vec<Node<T>>,
     /// Each node's name as it was spelled, and then normalised.
@@ -48,6 +47,15 @@ impl Place {
 }
 
 impl<T: Default> Tree<T> {
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self {
+            nodes: Vec::with_capacity(nodes),
+            names: String::with_capacity(32 * nodes),
+            children: HashTable::with_capacity(nodes),
+            hasher: RandomState::default(),
+        }
+    }
+
     pub fn child(&self, parent: Place, spelled: &str) -> Option<Place> {
         let hash = self.hash(parent, spelled);
         let is_it = |&(place, other): &(Place, u32)| {
