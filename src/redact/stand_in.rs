@@ -176,9 +176,7 @@ fn base64_size(text: &str) -> Option<(usize, usize)> {
 }
 
 fn digits(key: &Key, value: &str) -> String {
-    let mut digits = vec![0; 64];
-    hex::encode_to_slice(key.derive("stand-in", &folded(value)), &mut digits).expect("it fits");
-    String::from_utf8(digits).expect("digits are ASCII")
+    hex::encode(key.derive("stand-in", &folded(value)))
 }
 
 const ZEROS: &str = "00000000";
