@@ -40,7 +40,7 @@ pub use known::Lesson;
 pub use rewrite::Edit;
 pub use rules::Rules;
 pub use seal::{seal, seal_state};
-pub use stand_in::{is_receipt, is_stand_in};
+pub use stand_in::{is_guid, is_receipt, is_stand_in};
 pub use value::looks_generated;
 
 use self::known::{Known, Part, Reach};

@@ -22,7 +22,7 @@ use zip::{CompressionMethod, ZipWriter};
 
 use self::computed::Computed;
 use self::configuration::Editor;
-use self::phantoms::Evidence;
+use self::phantoms::{Evidence, Phantom};
 use self::sources::Sources;
 use crate::arm::Story;
 use crate::case::{self, Case, Outcome, Spec, Stage, Step, Variant};
@@ -138,14 +138,18 @@ impl Draft {
         let options =
             case::Options { terraform: self.terraform.take(), stop, ..case::Options::default() };
         let mut outcome = self.run(&options)?;
-        if !outcome.passed() && self.case.spec.state.is_some() && self.ignore_phantoms(&options)? {
+        let may_have_phantoms = !outcome.passed() && self.case.spec.state.is_some();
+        let phantoms =
+            if may_have_phantoms { self.ignore_phantoms(&options)? } else { BTreeSet::new() };
+        if !phantoms.is_empty() {
             outcome = self.run(&options)?;
         }
         steps::expect(&mut self.case.spec.steps, &outcome, &self.cassette)?;
         let versions =
             note::versions(&self.cassette, self.files.get(LOCK).map_or("", String::as_str));
-        let [markdown, readme] = [name, "FILE.zip"]
-            .map(|name| note::markdown(name, &self.cassette, &self.case.spec, &outcome, &versions));
+        let [markdown, readme] = [name, "FILE.zip"].map(|name| {
+            note::markdown(name, &self.cassette, &self.case.spec, &outcome, &versions, &phantoms)
+        });
         self.files.insert(case::FILE.to_owned(), self.case.spec.to_toml()?);
         self.files.insert("README.md".to_owned(), readme);
         let inventory = note::inventory(&self.cassette, self.files.keys());
@@ -156,15 +160,16 @@ impl Draft {
         self.case.run(&Variant::default(), options, None)
     }
 
-    /// Says whether there were any. A replacement hides those of what depends on it, until it is gone.
-    fn ignore_phantoms(&mut self, options: &case::Options) -> Result<bool> {
+    /// Adds overrides until a plan shows no new phantom. One that replaces a resource makes the
+    /// values that depend on it unknown, and so hides others.
+    fn ignore_phantoms(&mut self, options: &case::Options) -> Result<BTreeSet<Phantom>> {
         let text = self.files[CASSETTE].clone();
         let (evidence, mut phantoms) = (Evidence::new(&self.cassette, &text), BTreeSet::new());
         loop {
             let count = phantoms.len();
             phantoms.extend(evidence.phantoms(&self.plan(options)?));
             if phantoms.len() == count {
-                return Ok(count > 0);
+                return Ok(phantoms);
             }
             for (name, text) in overrides::ignoring(&phantoms, &self.files) {
                 write_atomically(&self.case.path(&name), text.as_bytes())?;

@@ -26,12 +26,6 @@ struct Part<'a> {
     parameters: Option<&'a RawValue>,
 }
 
-#[derive(Default, Deserialize)]
-struct Declaration {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-}
-
 impl Redactor {
     /// A request's body with its secure parameters hidden, if it has any.
     pub(super) fn without_secure_parameters(&mut self, call: &Call, body: &Body) -> Option<Body> {
@@ -42,12 +36,11 @@ impl Redactor {
         let properties = serde_json::from_str::<Deployment>(text).ok()?.properties;
         let mut given: IndexMap<String, Value> = read(properties.parameters);
         (!given.is_empty()).then_some(())?;
-        let declared: IndexMap<String, &RawValue> =
-            read(read::<Part>(properties.template).parameters);
+        let declared: IndexMap<String, Value> = read(read::<Part>(properties.template).parameters);
         let mut has_changed = false;
         for (name, parameter) in &mut given {
             let found = declared.iter().find(|it| it.0.eq_ignore_ascii_case(name));
-            let class = match read::<Declaration>(found.map(|it| *it.1)).kind {
+            let class = match found.and_then(|(_, parameter)| parameter["type"].as_str()) {
                 Some(kind) if kind.to_ascii_lowercase().starts_with("secure") => Class::Secret,
                 Some(_) => continue,
                 None => Class::Setting,
@@ -70,5 +63,9 @@ fn read<'a, T: Default + Deserialize<'a>>(json: Option<&'a RawValue>) -> T {
     json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
 }
 
-const TAKE_PARAMETERS: [&str; 4] =
-    ["/deployments/", "/deploymentstacks/", ".logic/workflows/", ".solutions/applications/"];
+const TAKE_PARAMETERS: [&str; 4] = [
+    "/deployments/",
+    "/deploymentstacks/",
+    "/microsoft.logic/workflows/",
+    "/microsoft.solutions/applications/",
+];

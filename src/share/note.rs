@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use hcl_edit::structure::Body;
 use http::header::USER_AGENT;
 
+use super::phantoms::Phantom;
 use crate::arm::{Service, Story};
 use crate::case::{Outcome, Output, Spec};
 use crate::cassette::{Cassette, StandInKind};
@@ -18,6 +19,7 @@ pub fn markdown(
     spec: &Spec,
     outcome: &Outcome,
     versions: &[String],
+    phantoms: &BTreeSet<Phantom>,
 ) -> String {
     let commands: Vec<_> =
         spec.steps.iter().map(|step| format!("terraform {}", step.run)).collect();
@@ -40,6 +42,10 @@ pub fn markdown(
         format!("Versions: {}", listed(versions)),
     ];
     facts.extend((!faults.is_empty()).then(|| format!("Injected faults: {}", listed(faults))));
+    let ignored = phantoms.iter().map(|it| format!("{}.{}", it.resource.join("."), it.attribute));
+    facts.extend(
+        (!phantoms.is_empty()).then(|| format!("Added to ignore_changes: {}", listed(ignored))),
+    );
     format!(
         "### What happens\n\n{}\n{}\n### To reproduce\n\n\
          The attached zip has the configuration and its traffic, with stand-ins for secrets and IDs. \

@@ -79,7 +79,7 @@ fn ignored(resource: Block) -> Option<Vec<String>> {
 const FILE: &str = "zz_redacted_override.tf";
 const HEADING: &str = "\
 # Added by `armtape share`. Each of these values is a stand-in in the state, and the configuration
-# would compute another from the stand-ins of its parts.
+# would compute another from the stand-ins of its parts. The recorded run changed none of them.
 ";
 
 #[cfg(test)]

@@ -3,14 +3,14 @@
 //! The state has one stand-in for a whole script, and the configuration computes another text from
 //! the stand-ins of its parts. Terraform would set out to make the two agree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::variables::quoted;
-use crate::arm::{ResourceId, Story};
+use crate::arm::{Call, ResourceId, Role, Story};
 use crate::cassette::Cassette;
-use crate::redact::is_stand_in;
+use crate::redact::{is_guid, is_stand_in};
 
 /// An attribute of one resource block, or one key of it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ pub struct Phantom {
 pub struct Evidence<'a> {
     /// The cassette's file.
     text: &'a str,
-    written: BTreeSet<ResourceId>,
+    writes: Vec<Call>,
 }
 
 /// Ordered so that the greatest among the parts of a value stands for the whole.
@@ -41,50 +41,69 @@ enum Change {
 impl<'a> Evidence<'a> {
     pub fn new(cassette: &Cassette, text: &'a str) -> Self {
         let calls = Story::of(&cassette.exchanges).calls.into_iter();
-        let written = calls.filter(|call| call.role.is_write()).map(|call| call.resource);
-        Self { text, written: written.collect() }
+        Self { text, writes: calls.filter(|call| call.role.is_write()).collect() }
     }
 
     /// The phantoms in the JSON form of a plan.
     pub fn phantoms(&self, plan: &Value) -> BTreeSet<Phantom> {
-        let resources = plan["resource_changes"].as_array().into_iter().flatten();
-        resources.flat_map(|resource| self.phantoms_of(resource)).collect()
-    }
-
-    fn phantoms_of(&self, resource: &Value) -> Vec<Phantom> {
-        let [before, after] = ["before", "after"].map(|side| &resource["change"][side]);
-        let mut changes = Vec::new();
-        for (name, old) in before.as_object().into_iter().flatten() {
-            match (old, &after[name]) {
-                (Value::Object(old), Value::Object(new)) => {
-                    changes.extend(old.keys().chain(new.keys()).map(|key| {
-                        let both = old.get(key).zip(new.get(key));
-                        let change = both.map_or(Change::Real, |(old, new)| self.change(old, new));
-                        (format!("{name}[{}]", quoted(key)), change)
-                    }));
-                }
-                (old, new) => changes.push((name.clone(), self.change(old, new))),
+        let instances = plan["resource_changes"].as_array().map_or(&[][..], |it| it);
+        let ids: Vec<_> = instances.iter().filter_map(id_of).collect();
+        // An override covers every instance of a block, so none of them may have a real change.
+        let mut blocks = BTreeMap::new();
+        for instance in instances {
+            let text = |field: &str| instance[field].as_str().unwrap_or_default();
+            let writes = id_of(instance).map_or_default(|id| self.writes_to(&id, &ids));
+            for (attribute, change) in self.changes(&instance["change"], &writes) {
+                let modules = module_calls(text("module_address"));
+                let resource = ["type", "name"].map(|field| text(field).to_owned());
+                let greatest = blocks.entry(Phantom { modules, resource, attribute });
+                greatest.and_modify(|it| *it = change.max(*it)).or_insert(change);
             }
         }
-        // The recorded run wrote it for some reason, so one of these is no phantom.
-        let has_reason = changes.iter().any(|(_, change)| *change == Change::Real);
-        if !has_reason && before["id"].as_str().is_some_and(|id| self.was_written(id)) {
-            return Vec::new();
+        blocks.into_iter().filter(|(_, change)| *change == Change::Phantom).map(|it| it.0).collect()
+    }
+
+    /// Those of one instance, by attribute or by key of a map.
+    fn changes(&self, planned: &Value, writes: &[&Call]) -> Vec<(String, Change)> {
+        let was_deleted = writes.iter().any(|call| call.role == Role::Delete);
+        let mut changes = Vec::new();
+        for (name, old) in planned["before"].as_object().into_iter().flatten() {
+            // An edit to a computed secret looks just like a phantom. It is ruled out only if
+            // nothing was sent, or if it would have replaced a resource that was not deleted.
+            let mut forcing = planned["replace_paths"].as_array().into_iter().flatten();
+            let is_unedited =
+                writes.is_empty() || (!was_deleted && forcing.any(|path| *path == json!([name])));
+            let change = |old: &Value, new: &Value| match is_unedited || old == new {
+                true => self.change(old, new),
+                false => Change::Real,
+            };
+            let new = &planned["after"][name];
+            match old.as_object() {
+                Some(map) => changes.extend(map.iter().map(|(key, old)| {
+                    (format!("{name}[{}]", quoted(key)), change(old, &new[key]))
+                })),
+                None => changes.push((name.clone(), change(old, new))),
+            }
         }
-        let text = |field: &str| resource[field].as_str().unwrap_or_default();
-        let phantoms = changes.into_iter().filter(|(_, change)| *change == Change::Phantom);
-        let phantoms = phantoms.map(|(attribute, _)| Phantom {
-            modules: module_calls(text("module_address")),
-            resource: ["type", "name"].map(|field| text(field).to_owned()),
-            attribute,
-        });
-        phantoms.collect()
+        changes
+    }
+
+    /// Those to a resource, or to a part of it that is not among the `ids` of other resources.
+    fn writes_to(&self, id: &ResourceId, ids: &[ResourceId]) -> Vec<&Call> {
+        let is_own = |target: &ResourceId| {
+            let is_another = |it: &ResourceId| it != id && id.contains(it) && it.contains(target);
+            target == id
+                || (id.contains(target) && !id.is_group() && !ids.iter().any(is_another))
+                // The ID of a vault's secret ends in its version.
+                || (id.host().is_some() && target.contains(id))
+        };
+        self.writes.iter().filter(|call| is_own(&call.resource)).collect()
     }
 
     fn change(&self, old: &Value, new: &Value) -> Change {
         let whole = |parts: &mut dyn Iterator<Item = Change>| parts.max().unwrap_or(Change::None);
         match (old, new) {
-            // A replacement's plan leaves out whatever the provider will compute.
+            // A plan leaves out whatever the provider will compute.
             _ if old == new || new.is_null() => Change::None,
             (Value::String(old), Value::String(new)) if self.is_recomputed(old, new) => {
                 Change::Phantom
@@ -103,17 +122,14 @@ impl<'a> Evidence<'a> {
     fn is_recomputed(&self, old: &str, new: &str) -> bool {
         let mut words = old.split(|it: char| !it.is_ascii_alphanumeric() && it != '-');
         // An ID's stand-in is the same wherever it stands.
-        words.any(|word| is_stand_in(word) && !word.starts_with('0') && !new.contains(word))
+        words.any(|word| is_stand_in(word) && !is_guid(word) && !new.contains(word))
             && !self.text.contains(&Value::from(new).to_string())
     }
+}
 
-    fn was_written(&self, id: &str) -> bool {
-        match id.strip_prefix("https://").map(|url| ResourceId::from(url.to_owned())) {
-            // A secret's ID ends in its version.
-            Some(id) => self.written.iter().any(|it| it.contains(&id)),
-            None => self.written.contains(&ResourceId::new(id)),
-        }
-    }
+fn id_of(instance: &Value) -> Option<ResourceId> {
+    let id = instance["change"]["before"]["id"].as_str()?;
+    Some(id.strip_prefix("https://").map_or_else(|| ResourceId::new(id), |it| it.to_owned().into()))
 }
 
 /// `module.a["x.y"].module.b` has the calls `a` and `b`.
@@ -129,19 +145,38 @@ fn module_calls(address: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+    use crate::arm::Service;
 
     const HIDDEN: &str = "Redacted-0123456789ab";
 
-    fn ignored(id: &str, mut before: Value, after: Value) -> Vec<String> {
+    /// An instance of the block `t.NAME`, of which `forcing` is the attribute that replaces it.
+    fn instance(name: &str, id: &str, mut before: Value, after: Value) -> Value {
         before["id"] = id.into();
-        let change = json!({ "before": before, "after": after });
-        let plan = json!({ "resource_changes": [{ "type": "t", "name": "n", "change": change }] });
-        let written = ["/written", "a.test/secrets/written"].map(|it| it.to_owned().into()).into();
-        let evidence = Evidence { text: r#"{"password": "Redacted-0ba9876543210"}"#, written };
-        evidence.phantoms(&plan).into_iter().map(|it| it.attribute).collect()
+        let change = json!({ "before": before, "after": after, "replace_paths": [["forcing"]] });
+        json!({ "type": "t", "name": name, "change": change })
+    }
+
+    fn recomputed(name: &str, id: &str) -> Value {
+        let both = |value| json!({ "forcing": value, "script": value });
+        instance(name, id, both(HIDDEN), both("new"))
+    }
+
+    fn ignored(instances: &[Value], writes: &[(Role, &str)]) -> Vec<String> {
+        let writes = writes.iter().map(|&(role, id)| Call {
+            service: Service::Arm,
+            role,
+            resource: id.to_owned().into(),
+            action: None,
+            poll: None,
+            startup: None,
+        });
+        let evidence = Evidence {
+            text: r#"{"password": "Redacted-0ba9876543210"}"#,
+            writes: writes.collect(),
+        };
+        let phantoms = evidence.phantoms(&json!({ "resource_changes": instances }));
+        phantoms.iter().map(|it| format!("{}.{}", it.resource[1], it.attribute)).collect()
     }
 
     #[test]
@@ -158,14 +193,26 @@ mod tests {
             "block": [{ "secret": "new" }], "mixed": [{ "secret": "new", "size": 2 }],
             "around": format!("b {HIDDEN}"), "subnet": "/s/other",
         });
-        assert_eq!(ignored("/written", before, after), ["block", "script", "settings[\"a\"]"]);
+        let found = ignored(&[instance("a", "/a", before, after)], &[]);
+        assert_eq!(found, ["a.block", "a.script", "a.settings[\"a\"]"]);
     }
 
     #[test]
-    fn the_only_change_to_what_the_recording_wrote_is_real() {
-        let found = |id| ignored(id, json!({ "script": HIDDEN }), json!({ "script": "new" })).len();
-        assert_eq!(["/Written", "https://a.test/secrets/written/1"].map(found), [0, 0]);
-        assert_eq!(["/written/child", "https://a.test/secrets/other/1"].map(found), [1, 1]);
+    fn what_the_recorded_run_may_have_edited_is_never_ignored() {
+        let found = |id, write| ignored(&[recomputed("a", id)], &[write]);
+        assert_eq!(found("/a", (Role::Update, "/other")), ["a.forcing", "a.script"]);
+        assert_eq!(found("/a", (Role::Update, "/A")), ["a.forcing"]);
+        assert_eq!(found("/a", (Role::Create, "/a/config/b")), ["a.forcing"]);
+        assert_eq!(found("https://v.test/s/a/1", (Role::Create, "v.test/s/a")), ["a.forcing"]);
+        assert_eq!(found("/a", (Role::Delete, "/a")), [""; 0]);
+    }
+
+    #[test]
+    fn a_write_counts_for_its_whole_block_and_for_no_other() {
+        let instances =
+            [("a", "/a"), ("b", "/a/b/1"), ("b", "/a/b/2")].map(|(name, id)| recomputed(name, id));
+        let found = ignored(&instances, &[(Role::Update, "/a/b/1")]);
+        assert_eq!(found, ["a.forcing", "a.script", "b.forcing"]);
     }
 
     #[test]

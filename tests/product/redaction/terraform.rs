@@ -137,6 +137,7 @@ fn secrets_that_a_module_computes_for_each_instance_do_not_keep_an_update_from_b
         .sh(&format!("armtape share bug -- {update}"))
         .succeeded()
         .said("RequestDisallowedByPolicy")
+        .said("Added to ignore_changes: azurerm_linux_virtual_machine.agent.admin_password")
         .said("machine/zz_redacted_override.tf");
 
     let text = unzipped(&folder);
