@@ -63,9 +63,5 @@ fn read<'a, T: Default + Deserialize<'a>>(json: Option<&'a RawValue>) -> T {
     json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
 }
 
-const TAKE_PARAMETERS: [&str; 4] = [
-    "/deployments/",
-    "/deploymentstacks/",
-    "/microsoft.logic/workflows/",
-    "/microsoft.solutions/applications/",
-];
+const TAKE_PARAMETERS: [&str; 4] =
+    ["/deployments/", "/deploymentstacks/", ".logic/workflows/", ".solutions/applications/"];

@@ -335,8 +335,9 @@ fn width_for(length: usize) -> usize {
     }
 }
 
+/// The heads in journals depend on these.
 const WIDEST: usize = 8;
-const NARROW: usize = 4;
+const NARROW: usize = 3;
 
 #[cfg(test)]
 mod tests {

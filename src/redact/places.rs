@@ -82,12 +82,12 @@ impl Places {
 
     /// Whether it is time to start afresh, as it will be if names never repeat.
     pub fn is_large(&self) -> bool {
-        self.tree.size() > 8 << 20 || self.tops.len() > 100_000
+        self.tree.size() > LARGE_BYTES || self.tops.len() > 100_000
     }
 
     /// Whether one text has had so many names that no more may be kept.
     pub fn is_full(&self) -> bool {
-        self.tree.size() > 48 << 20
+        self.tree.size() > MOST_BYTES
     }
 
     /// The top of a body about `resource`; `action` is empty unless it is an action's answer.
@@ -263,3 +263,6 @@ impl Places {
 fn earlier(one: Option<u32>, other: Option<u32>) -> Option<u32> {
     one.into_iter().chain(other).min()
 }
+
+const LARGE_BYTES: usize = 8 << 20;
+const MOST_BYTES: usize = 48 << 20;

@@ -124,3 +124,17 @@ fn a_name_that_was_first_met_inside_a_secret_is_still_judged_outside() {
         .add(&exchange(THING, users, ""));
     assert!(!file(&recording.seal()).contains("kim@"));
 }
+
+/// The file is never regenerated: it stands for a journal that a crash left before an upgrade.
+#[test]
+fn stored_lessons_still_find_their_values() {
+    let lessons = include_str!("lessons.jsonl").lines().map(|it| serde_json::from_str(it).unwrap());
+    let note = "qx zqv pl4nt3 Planted-hunter Planted-and-long-enough-to-have-a-tail-too";
+    let cassette = Recording::new().add(&exchange(THING, "", json!({ "note": note }))).seal();
+    assert_eq!(answer(&cassette.exchanges[0]).json().unwrap()["note"], note);
+    let sealed = armtape::redact::seal(&key(), cassette, &lessons.collect::<Vec<_>>());
+    assert_eq!(
+        answer(&sealed.exchanges[0]).json().unwrap()["note"],
+        "hp vgq redacted038546c71449 Redacted-0310eaadea9f Redacted-09022fffdc63"
+    );
+}

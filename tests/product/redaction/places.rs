@@ -366,3 +366,21 @@ fn users_add_and_exempt() {
         exchange("POST https://a.queue.core.windows.net/people", nested("badge", PLAIN), "");
     assert!(!Recording::with(&rules).add(&posted).journal().contains(PLAIN));
 }
+
+#[test]
+fn a_parameter_that_is_declared_oddly_is_still_hidden() {
+    for (declared, echo) in [
+        (r#"{"type": "string", "type": "secureString"}"#, "x-Planted-pw-1-y"),
+        (r#"["string"]"#, "Planted-pw-1"),
+    ] {
+        let sent = format!(
+            r#"{{"properties": {{"parameters": {{"a": {{"value": "Planted-pw-1"}}}},
+                "template": {{"parameters": {{"a": {declared}}}}}}}}}"#
+        );
+        let answered = json!({ "note": echo });
+        assert_gone(
+            &exchange("PUT Microsoft.Resources/deployments/a", sent, answered),
+            "Planted-pw",
+        );
+    }
+}
