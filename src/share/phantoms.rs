@@ -53,9 +53,10 @@ impl<'a> Evidence<'a> {
         for instance in instances {
             let text = |field: &str| instance[field].as_str().unwrap_or_default();
             let writes = id_of(instance).map_or_default(|id| self.writes_to(&id, &ids));
+            let modules = module_calls(text("module_address"));
+            let resource = ["type", "name"].map(|field| text(field).to_owned());
             for (attribute, change) in self.changes(&instance["change"], &writes) {
-                let modules = module_calls(text("module_address"));
-                let resource = ["type", "name"].map(|field| text(field).to_owned());
+                let (modules, resource) = (modules.clone(), resource.clone());
                 let greatest = blocks.entry(Phantom { modules, resource, attribute });
                 greatest.and_modify(|it| *it = change.max(*it)).or_insert(change);
             }
@@ -129,7 +130,8 @@ impl<'a> Evidence<'a> {
 
 fn id_of(instance: &Value) -> Option<ResourceId> {
     let id = instance["change"]["before"]["id"].as_str()?;
-    Some(id.strip_prefix("https://").map_or_else(|| ResourceId::new(id), |it| it.to_owned().into()))
+    let (host, path) = id.trim_prefix("https://").split_once('/')?;
+    Some(ResourceId::under(host, path))
 }
 
 /// `module.a["x.y"].module.b` has the calls `a` and `b`.
@@ -204,6 +206,7 @@ mod tests {
         assert_eq!(found("/a", (Role::Update, "/A")), ["a.forcing"]);
         assert_eq!(found("/a", (Role::Create, "/a/config/b")), ["a.forcing"]);
         assert_eq!(found("https://v.test/s/a/1", (Role::Create, "v.test/s/a")), ["a.forcing"]);
+        assert_eq!(found("https://b.test/c/a%20b", (Role::Create, "b.test/c/a b")), ["a.forcing"]);
         assert_eq!(found("/a", (Role::Delete, "/a")), [""; 0]);
     }
 
